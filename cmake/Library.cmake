@@ -1,0 +1,44 @@
+# libweft, shared and static, from one set of objects.
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+set(WEFT_REQUIRES libisal libzstd json-c sqlite3 libelf)
+pkg_check_modules(LIBRARY_NEEDS REQUIRED IMPORTED_TARGET ${WEFT_REQUIRES})
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+# libstdc++ supplies the demangler.
+set(library_needs PkgConfig::LIBRARY_NEEDS Threads::Threads stdc++ m)
+
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS
+     src/base/*.c src/io/*.c src/wire/*.c src/table/*.c src/timeline/*.c src/formats/*.c src/trace/*.c)
+add_library(weft_objects OBJECT ${library_sources})
+target_include_directories(weft_objects PUBLIC include src ${XXHASH_INCLUDE_DIR})
+target_link_libraries(weft_objects PUBLIC ${library_needs})
+set_source_files_properties(src/trace/api.c PROPERTIES COMPILE_DEFINITIONS WEFT_VERSION="${PROJECT_VERSION}")
+
+add_library(weft_shared SHARED $<TARGET_OBJECTS:weft_objects>)
+target_link_libraries(weft_shared PRIVATE ${library_needs})
+
+# One object whose internal names are local, so that they cannot clash with a program's.
+add_custom_command(
+    OUTPUT libweft.o
+    COMMAND ${CMAKE_LINKER} -r -o libweft.o $<TARGET_OBJECTS:weft_objects>
+    COMMAND ${CMAKE_OBJCOPY} --localize-hidden libweft.o
+    DEPENDS weft_objects $<TARGET_OBJECTS:weft_objects>
+    COMMAND_EXPAND_LISTS)
+add_library(weft_static STATIC libweft.o)
+target_link_libraries(weft_static INTERFACE ${library_needs})
+
+set_target_properties(weft_shared weft_static PROPERTIES OUTPUT_NAME weft LINKER_LANGUAGE C)
+set_target_properties(weft_shared PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+foreach(library weft_shared weft_static)
+    target_include_directories(${library} INTERFACE
+        $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+endforeach()
+
+list(JOIN WEFT_REQUIRES " " WEFT_PC_REQUIRES)
+file(RELATIVE_PATH WEFT_PC_TO_INCLUDE ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+configure_file(cmake/weft.pc.in weft.pc @ONLY)
+
+install(TARGETS weft_shared weft_static)
+install(DIRECTORY include/weft TYPE INCLUDE)
+install(FILES ${PROJECT_BINARY_DIR}/weft.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+install(FILES LICENSE TYPE DOC)

@@ -1,0 +1,29 @@
+# A program for each unit test, and for each generator of large inputs.
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+
+file(GLOB support_sources CONFIGURE_DEPENDS tests/unit/support*.c)
+add_library(test_support OBJECT ${support_sources})
+target_link_libraries(test_support PUBLIC weft_objects PkgConfig::CMOCKA)
+target_compile_definitions(test_support PUBLIC SAMPLES="${PROJECT_SOURCE_DIR}/samples")
+
+file(GLOB unit_tests CONFIGURE_DEPENDS tests/unit/*_test.c)
+foreach(source ${unit_tests})
+    get_filename_component(name ${source} NAME_WE)
+    add_executable(${name} ${source})
+    target_link_libraries(${name} PRIVATE test_support weft_objects)
+    set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY tests)
+    add_test(NAME ${name} COMMAND ${name})
+endforeach()
+
+# An archive, so that each of these links only what it uses.
+add_library(weft_parts STATIC $<TARGET_OBJECTS:weft_objects>)
+target_include_directories(weft_parts INTERFACE include src)
+target_link_libraries(weft_parts INTERFACE ${library_needs})
+
+file(GLOB bench_programs CONFIGURE_DEPENDS bench/programs/*.c)
+foreach(source ${bench_programs})
+    get_filename_component(name ${source} NAME_WE)
+    add_executable(${name} ${source})
+    target_link_libraries(${name} PRIVATE weft_parts)
+    set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY bench)
+endforeach()

@@ -1,0 +1,52 @@
+// What a format supplies: a Format to read it, a Writer to write it, or both.
+#pragma once
+
+#include "io/input.h"
+#include "io/output.h"
+#include "table/catalog.h"
+
+#define HEAD_SIZE (64 * KIB)
+
+// What is being opened.
+typedef struct Candidate {
+    const char *path; // lives as long as the trace
+    Input input;      // not open for a folder; a format takes it over by zeroing it here
+    weft_text head;   // up to HEAD_SIZE of a file's first plain bytes, with READ_SLACK after them
+} Candidate;
+
+typedef struct Conversion {
+    Catalog *catalog;
+    Output output;
+    Buffer notes; // what the target could not hold, a line each
+} Conversion;
+
+// Times as the trace has them, `start` included and `end` not.
+typedef struct Window {
+    int64_t start, end;
+} Window;
+
+typedef enum DumpStyle { DUMP_TEXT, DUMP_JSONL, DUMP_BABELTRACE, DUMP_GEM5 } DumpStyle;
+
+struct Format {
+    const char *name;   // for --input-format
+    const char *family; // for trace.format
+    // May be NULL, for a format that must be asked for.
+    bool (*detect)(const Candidate *candidate);
+    // Adds the native tables, supplies common ones, and sets the trace's `clock` and `survey`.
+    bool (*open)(Trace *trace, Candidate *candidate, weft_error *error);
+    // Also after `open` failed.
+    void (*close)(Trace *trace);
+    // If NULL, the native tables are printed one after another.
+    bool (*dump)(Trace *trace, DumpStyle style, Sink *sink, weft_error *error);
+    // Writes the window's part of the trace in the same format. May be NULL.
+    bool (*cut)(Trace *trace, Window window, Conversion *conversion, weft_error *error);
+    DumpStyle own_style;         // the one it has beside text and jsonl
+    const char *const *settings; // the keys it takes, ending with NULL; may be NULL
+};
+
+typedef struct Writer {
+    const char *name;            // for --to
+    const char *const *suffixes; // of file names that imply it, ending with NULL; may be NULL
+    const char *const *tables;   // those it reads, ending with NULL; NULL for all
+    bool (*write)(Conversion *conversion, weft_error *error);
+} Writer;

@@ -1,0 +1,80 @@
+#include "io/deflater.h"
+
+#include <isa-l/igzip_lib.h>
+#include <zstd.h>
+
+#include "base/text.h"
+
+#define STEP_SIZE (256 * KIB)
+#define GZIP_LEVEL 2
+
+struct Deflater {
+    ZSTD_CCtx *zstd;
+    struct isal_zstream gzip;
+    uint8_t gzip_tables[ISAL_DEF_LVL2_DEFAULT];
+};
+
+Deflater *deflater_open(Compression compression) {
+    Deflater *deflater = calloc(1, sizeof *deflater);
+    if (!deflater)
+        return NULL;
+    if (compression == COMPRESSION_GZIP) {
+        isal_deflate_init(&deflater->gzip);
+        deflater->gzip.gzip_flag = IGZIP_GZIP;
+        deflater->gzip.level = GZIP_LEVEL;
+        deflater->gzip.level_buf = deflater->gzip_tables;
+        deflater->gzip.level_buf_size = sizeof deflater->gzip_tables;
+        return deflater;
+    }
+    deflater->zstd = ZSTD_createCCtx();
+    if (!deflater->zstd) {
+        free(deflater);
+        return NULL;
+    }
+    ZSTD_CCtx_setParameter(deflater->zstd, ZSTD_c_checksumFlag, 1);
+    return deflater;
+}
+
+void deflater_close(Deflater *deflater) {
+    if (deflater)
+        ZSTD_freeCCtx(deflater->zstd);
+    free(deflater);
+}
+
+static bool add_gzip(struct isal_zstream *stream, weft_text plain, bool last, Buffer *packed) {
+    do {
+        size_t given = MIN(plain.size, 1024 * MIB);
+        stream->next_out = (uint8_t *)buffer_reserve(packed, STEP_SIZE);
+        stream->avail_out = STEP_SIZE;
+        stream->next_in = (uint8_t *)plain.data;
+        stream->avail_in = (uint32_t)given;
+        stream->end_of_stream = last && given == plain.size;
+        if (!stream->next_out || isal_deflate(stream) != COMP_OK)
+            return false;
+        packed->size += STEP_SIZE - stream->avail_out;
+        plain = text_after(plain, given - stream->avail_in);
+    } while (plain.size || (last && stream->internal_state.state != ZSTATE_END));
+    return true;
+}
+
+static bool add_zstd(ZSTD_CCtx *context, weft_text plain, bool last, Buffer *packed) {
+    ZSTD_inBuffer in = {plain.data, plain.size, 0};
+    size_t unflushed;
+    do {
+        ZSTD_outBuffer out = {buffer_reserve(packed, STEP_SIZE), STEP_SIZE, 0};
+        if (!out.dst)
+            return false;
+        unflushed = ZSTD_compressStream2(context, &out, &in, last ? ZSTD_e_end : ZSTD_e_continue);
+        if (ZSTD_isError(unflushed))
+            return false;
+        packed->size += out.pos;
+    } while (in.pos < in.size || (last && unflushed));
+    return true;
+}
+
+bool deflater_add(Deflater *deflater, weft_text plain, bool last, Buffer *packed,
+                  weft_error *error) {
+    bool ok = deflater->zstd ? add_zstd(deflater->zstd, plain, last, packed)
+                             : add_gzip(&deflater->gzip, plain, last, packed);
+    return ok || fail_memory(error); // with fixed, valid settings nothing else can go wrong
+}

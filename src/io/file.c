@@ -1,0 +1,59 @@
+#include "io/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#define SCRATCH_NAME "a temporary file (TMPDIR chooses the folder)"
+
+bool file_read_at(int fd, const char *name, uint64_t offset, void *to, size_t size, size_t *got,
+                  weft_error *error) {
+    for (*got = 0; *got < size;) {
+        ssize_t count = pread(fd, (char *)to + *got, size - *got, (off_t)(offset + *got));
+        if (count == 0)
+            break;
+        if (count > 0)
+            *got += (size_t)count;
+        else if (errno != EINTR)
+            return fail_errno(error, "read", name);
+    }
+    return true;
+}
+
+bool file_write(int fd, const char *name, const void *data, size_t size, weft_error *error) {
+    for (size_t done = 0; done < size;) {
+        ssize_t count = write(fd, (const char *)data + done, size - done);
+        if (count >= 0)
+            done += (size_t)count;
+        else if (errno != EINTR)
+            return fail_errno(error, "write", name);
+    }
+    return true;
+}
+
+const char *scratch_folder(void) {
+    const char *folder = getenv("TMPDIR");
+    return folder && *folder ? folder : "/tmp";
+}
+
+bool scratch_open(int *fd, weft_error *error) {
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/weft-XXXXXX", scratch_folder());
+    *fd = mkostemp(path, O_CLOEXEC);
+    if (*fd < 0)
+        return fail_errno(error, "create a temporary file in", scratch_folder());
+    unlink(path);
+    return true;
+}
+
+bool scratch_write(int fd, const void *data, size_t size, weft_error *error) {
+    return file_write(fd, SCRATCH_NAME, data, size, error);
+}
+
+bool scratch_read_at(int fd, uint64_t offset, void *to, size_t size, weft_error *error) {
+    size_t got;
+    return file_read_at(fd, SCRATCH_NAME, offset, to, size, &got, error) &&
+           (got == size || fail(error, WEFT_ERROR_IO, "a temporary file is shorter than written"));
+}

@@ -1,0 +1,15 @@
+// Listing and removing folders.
+#pragma once
+
+#include "base/arena.h"
+#include "base/error.h"
+#include "base/vec.h"
+
+typedef VEC(const char *) FolderEntries;
+
+bool is_folder(const char *path);
+bool folder_is_empty(const char *path);
+// Appends "PATH/NAME" for each entry that is not hidden, sorted. The strings live in `arena`.
+bool folder_list(const char *path, Arena *arena, FolderEntries *entries, weft_error *error);
+// With all that it holds. Links are removed, not followed.
+void folder_remove(const char *path);

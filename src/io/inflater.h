@@ -1,0 +1,20 @@
+// Decompresses an input from its start: gzip of any number of members, or zstd.
+#pragma once
+
+#include "io/input.h"
+
+typedef struct Inflater Inflater;
+
+// Why the data ended early. `message` is empty if it did not.
+typedef struct Damage {
+    const ProblemKind *kind;
+    char message[200];
+} Damage;
+
+Inflater *inflater_open(const Input *input, weft_error *error);
+// Gives fewer than `size` bytes only at the end, or where damage stops it.
+bool inflater_read(Inflater *inflater, char *to, size_t size, size_t *got, weft_error *error);
+// How much of the stored file is behind it.
+uint64_t inflater_consumed(const Inflater *inflater);
+const Damage *inflater_damage(const Inflater *inflater);
+void inflater_close(Inflater *inflater);

@@ -1,0 +1,117 @@
+#include "io/input.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/bytes.h"
+#include "base/text.h"
+#include "io/file.h"
+#include "io/source.h"
+
+#define COPY_SIZE (256 * KIB)
+#define ZSTD_FRAME_MAGIC 0xFD2FB528
+#define ZSTD_SKIPPABLE_MAGIC 0x184D2A50 // pzstd starts with such a frame
+
+Compression compression_of_content(weft_text head) {
+    if (text_starts_with(head, "\x1f\x8b\x08"))
+        return COMPRESSION_GZIP;
+    uint32_t magic = head.size >= 4 ? load_le32(head.data) : 0;
+    if (magic == ZSTD_FRAME_MAGIC || (magic & ~15U) == ZSTD_SKIPPABLE_MAGIC)
+        return COMPRESSION_ZSTD;
+    return COMPRESSION_NONE;
+}
+
+Compression compression_of_name(const char *path) {
+    if (text_ends_with(text_of(path), ".gz"))
+        return COMPRESSION_GZIP;
+    return text_ends_with(text_of(path), ".zst") ? COMPRESSION_ZSTD : COMPRESSION_NONE;
+}
+
+weft_text name_without_compression(const char *path) {
+    if (compression_of_name(path) == COMPRESSION_NONE)
+        return text_of(path);
+    return (weft_text){path, (size_t)(strrchr(path, '.') - path)};
+}
+
+static bool sniff(Input *input, weft_error *error) {
+    char head[4];
+    size_t got;
+    if (!file_read_at(input->fd, input->name, 0, head, sizeof head, &got, error))
+        return false;
+    input->compression = compression_of_content((weft_text){head, got});
+    return true;
+}
+
+bool input_replace(Input *input, int fd, uint64_t size, weft_error *error) {
+    close(input->fd);
+    input->fd = fd;
+    input->size = size;
+    return sniff(input, error);
+}
+
+static bool read_pipe(const Input *input, char *to, size_t *got, weft_error *error) {
+    ssize_t count;
+    do
+        count = read(input->fd, to, COPY_SIZE);
+    while (count < 0 && errno == EINTR);
+    *got = (size_t)count;
+    return count >= 0 || fail_errno(error, "read", input->name);
+}
+
+// Copies from `source`, or without one from the input's own pipe.
+static bool spool(Input *input, Source *source, weft_error *error) {
+    int fd;
+    if (!scratch_open(&fd, error))
+        return false;
+    char *block = malloc(COPY_SIZE);
+    bool ok = block || fail_memory(error);
+    uint64_t size = 0;
+    for (size_t got = 1; ok && got; size += got) {
+        ok = source ? source_read(source, block, COPY_SIZE, &got, error)
+                    : read_pipe(input, block, &got, error);
+        ok = ok && scratch_write(fd, block, got, error);
+    }
+    free(block);
+    if (!ok)
+        close(fd);
+    return ok && input_replace(input, fd, size, error);
+}
+
+bool input_open(Input *input, const char *path, weft_error *error) {
+    bool is_stdin = strcmp(path, "-") == 0;
+    int fd = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return fail_errno(error, "open", path);
+    *input = (Input){.name = is_stdin ? "standard input" : path, .fd = fd};
+    struct stat status;
+    bool ok = fstat(fd, &status) == 0 || fail_errno(error, "read", input->name);
+    if (ok && S_ISCHR(status.st_mode))
+        ok = fail(error, WEFT_ERROR_FORMAT, "%s is a terminal or device, not a trace", input->name);
+    if (ok) {
+        input->size = (uint64_t)status.st_size;
+        bool can_seek = S_ISREG(status.st_mode) && lseek(fd, 0, SEEK_CUR) == 0;
+        ok = can_seek ? sniff(input, error) : spool(input, NULL, error);
+    }
+    if (!ok)
+        input_close(input);
+    return ok;
+}
+
+bool input_unpack(Input *input, ProblemLog *log, weft_error *error) {
+    if (input->compression == COMPRESSION_NONE)
+        return true;
+    Source *source = source_open(input, false, error);
+    bool ok = source && spool(input, source, error);
+    if (ok)
+        source_report_damage(source, log);
+    source_close(source);
+    return ok;
+}
+
+void input_close(Input *input) {
+    if (input->name)
+        close(input->fd);
+    *input = (Input){0};
+}

@@ -1,0 +1,27 @@
+// An open file that can be read any number of times, perhaps compressed.
+#pragma once
+
+#include "base/error.h"
+#include "base/problems.h"
+
+typedef enum Compression { COMPRESSION_NONE, COMPRESSION_GZIP, COMPRESSION_ZSTD } Compression;
+
+typedef struct Input {
+    const char *name; // borrowed; NULL when the input is not open
+    int fd;
+    uint64_t size; // as stored
+    Compression compression;
+} Input;
+
+Compression compression_of_content(weft_text head);
+Compression compression_of_name(const char *path);
+// The path less its .gz or .zst.
+weft_text name_without_compression(const char *path);
+
+// "-" is standard input. A pipe is first copied to a scratch file.
+bool input_open(Input *input, const char *path, weft_error *error);
+// Makes a scratch file of `size` bytes the input's content.
+bool input_replace(Input *input, int fd, uint64_t size, weft_error *error);
+// Decompresses into a scratch file, for readers that seek.
+bool input_unpack(Input *input, ProblemLog *log, weft_error *error);
+void input_close(Input *input);

@@ -1,0 +1,80 @@
+#include "io/output.h"
+
+#include <errno.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "io/folder.h"
+
+Sink *output_file(Output *output, weft_error *error) {
+    return output->file.name || sink_open(&output->file, output->path, error) ? &output->file
+                                                                              : NULL;
+}
+
+static bool create_partial_folder(Output *output, weft_error *error) {
+    if (strcmp(output->path, "-") == 0 || compression_of_name(output->path) != COMPRESSION_NONE)
+        return fail(
+            error, WEFT_ERROR_ARGUMENT,
+            "this format is a folder, which cannot be piped or compressed; give another name than %s",
+            output->path);
+    if (access(output->path, F_OK) == 0 && !folder_is_empty(output->path))
+        return fail(error, WEFT_ERROR_IO,
+                    "%s exists and is not an empty folder; remove it or give another name",
+                    output->path);
+    char *parent = arena_string(&output->names, output->path);
+    char *partial =
+        parent ? arena_printf(&output->names, "%s/.weft-%ld", dirname(parent), (long)getpid())
+               : NULL;
+    if (!partial)
+        return fail_memory(error);
+    if (mkdir(partial, 0777) != 0)
+        return fail_errno(error, "create", output->path);
+    output->partial_folder = partial;
+    return true;
+}
+
+const char *output_folder(Output *output, weft_error *error) {
+    return output->partial_folder || create_partial_folder(output, error) ? output->partial_folder
+                                                                          : NULL;
+}
+
+bool output_member(Output *output, const char *relative_path, Sink *sink, weft_error *error) {
+    const char *folder = output_folder(output, error);
+    if (!folder)
+        return false;
+    char *path = arena_printf(&output->names, "%s/%s", folder, relative_path);
+    char *shown = arena_printf(&output->names, "%s/%s", output->path, relative_path);
+    if (!path || !shown)
+        return fail_memory(error);
+    if (strstr(path + strlen(folder), "/../"))
+        return fail(error, WEFT_ERROR_ARGUMENT, "%s would lie outside the output", shown);
+    for (char *slash = path + strlen(folder); (slash = strchr(slash + 1, '/'));) {
+        *slash = '\0';
+        if (mkdir(path, 0777) != 0 && errno != EEXIST)
+            return fail_errno(error, "create", shown);
+        *slash = '/';
+    }
+    if (!sink_open(sink, path, error))
+        return false;
+    sink->name = shown;
+    return true;
+}
+
+bool output_finish(Output *output, weft_error *error) {
+    if (!output->partial_folder)
+        return output_file(output, error) && sink_finish(&output->file, error);
+    if (rename(output->partial_folder, output->path) != 0)
+        return fail_errno(error, "create", output->path);
+    output->partial_folder = NULL;
+    return true;
+}
+
+void output_close(Output *output) {
+    sink_close(&output->file);
+    if (output->partial_folder)
+        folder_remove(output->partial_folder);
+    arena_free(&output->names);
+    *output = (Output){0};
+}

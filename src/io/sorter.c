@@ -1,0 +1,232 @@
+#include "io/sorter.h"
+
+#include <unistd.h>
+
+#include "base/buffer.h"
+#include "base/heap.h"
+#include "base/vec.h"
+#include "io/file.h"
+
+#define WRITE_SIZE (256 * KIB)
+
+typedef struct Entry {
+    SortKey key;
+    uint32_t offset, size; // of the payload; on disk it follows its entry
+} Entry;
+
+typedef struct Run {
+    uint64_t next, end; // the part of the file not yet read
+    Buffer window;
+    size_t at;
+    SortRecord record;
+} Run;
+
+struct Sorter {
+    size_t memory;
+    VEC(Entry) entries;
+    Buffer payloads;
+    bool out_of_order, reading;
+    size_t taken;
+    SortRecord record;
+
+    int fd; // -1 until the first spill
+    uint64_t spilled;
+    SortKey last_spilled;
+    VEC(Run) runs;
+    VEC(Run *) heap;
+};
+
+static inline int compare_keys(const SortKey *a, const SortKey *b) {
+    if (a->first != b->first)
+        return a->first < b->first ? -1 : 1;
+    if (a->second != b->second)
+        return a->second < b->second ? -1 : 1;
+    return COMPARE(a->third, b->third);
+}
+
+Sorter *sorter_open(size_t memory, weft_error *error) {
+    Sorter *sorter = calloc(1, sizeof *sorter);
+    if (!sorter)
+        return (void)fail_memory(error), NULL;
+    sorter->memory = memory;
+    sorter->fd = -1;
+    return sorter;
+}
+
+void sorter_close(Sorter *sorter) {
+    if (!sorter)
+        return;
+    if (sorter->fd >= 0)
+        close(sorter->fd);
+    for (size_t i = 0; i < sorter->runs.count; i++)
+        buffer_free(&sorter->runs.items[i].window);
+    vec_free(&sorter->runs);
+    vec_free(&sorter->heap);
+    vec_free(&sorter->entries);
+    buffer_free(&sorter->payloads);
+    free(sorter);
+}
+
+// Traces are nearly in order, so only the stretch where the two halves overlap is merged.
+static void merge_sort(Entry *entries, size_t count, Entry *spare) {
+    if (count < 2)
+        return;
+    size_t middle = count / 2, start = middle;
+    merge_sort(entries, middle, spare);
+    merge_sort(entries + middle, count - middle, spare);
+    while (start > 0 && compare_keys(&entries[start - 1].key, &entries[middle].key) > 0)
+        start--;
+    size_t held = middle - start;
+    if (!held)
+        return;
+    memcpy(spare, entries + start, held * sizeof *spare);
+    for (size_t left = 0, right = middle; left < held; start++) {
+        bool right_first = right < count && compare_keys(&entries[right].key, &spare[left].key) < 0;
+        entries[start] = right_first ? entries[right++] : spare[left++];
+    }
+}
+
+static bool sort_entries(Sorter *sorter, weft_error *error) {
+    if (!sorter->out_of_order)
+        return true;
+    Entry *spare = malloc((sorter->entries.count / 2 + 1) * sizeof *spare);
+    if (!spare)
+        return fail_memory(error);
+    merge_sort(sorter->entries.items, sorter->entries.count, spare);
+    free(spare);
+    sorter->out_of_order = false;
+    return true;
+}
+
+static bool write_entries(Sorter *sorter, weft_error *error) {
+    Buffer out = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < sorter->entries.count; i++) {
+        const Entry *entry = &sorter->entries.items[i];
+        buffer_add(&out, entry, sizeof *entry);
+        buffer_add(&out, sorter->payloads.data + entry->offset, entry->size);
+        if (out.size >= WRITE_SIZE || i + 1 == sorter->entries.count) {
+            ok = out.failed ? fail_memory(error)
+                            : scratch_write(sorter->fd, out.data, out.size, error);
+            sorter->spilled += out.size;
+            out.size = 0;
+        }
+    }
+    buffer_free(&out);
+    return ok;
+}
+
+static bool spill(Sorter *sorter, weft_error *error) {
+    if (!sorter->entries.count)
+        return true;
+    if (!sort_entries(sorter, error) || (sorter->fd < 0 && !scratch_open(&sorter->fd, error)))
+        return false;
+    bool continues = sorter->runs.count &&
+                     compare_keys(&sorter->last_spilled, &sorter->entries.items[0].key) <= 0;
+    if (!continues && !vec_push(&sorter->runs, (Run){.next = sorter->spilled}))
+        return fail_memory(error);
+    if (!write_entries(sorter, error))
+        return false;
+    vec_last(&sorter->runs).end = sorter->spilled;
+    sorter->last_spilled = vec_last(&sorter->entries).key;
+    sorter->entries.count = sorter->payloads.size = 0;
+    return true;
+}
+
+bool sorter_add(Sorter *sorter, SortKey key, weft_text payload, weft_error *error) {
+    if (payload.size > UINT32_MAX)
+        return fail(error, WEFT_ERROR_FORMAT, "a row of more than 4 GiB cannot be sorted");
+    if (sorter->entries.count && compare_keys(&key, &vec_last(&sorter->entries).key) < 0)
+        sorter->out_of_order = true;
+    Entry entry = {key, (uint32_t)sorter->payloads.size, (uint32_t)payload.size};
+    buffer_add_text(&sorter->payloads, payload);
+    if (sorter->payloads.failed || !vec_push(&sorter->entries, entry))
+        return fail_memory(error);
+    size_t used = sorter->entries.count * sizeof entry + sorter->payloads.size;
+    return used < sorter->memory || spill(sorter, error);
+}
+
+// Brings the run's next `size` bytes into its window.
+static bool load(Sorter *sorter, Run *run, size_t size, weft_error *error) {
+    if (run->window.size - run->at >= size)
+        return true;
+    buffer_drop_front(&run->window, run->at);
+    run->at = 0;
+    size_t share = MIN(sorter->memory / sorter->runs.count, WRITE_SIZE);
+    size_t count = MIN(MAX(size, share), run->end - run->next);
+    char *to = buffer_reserve(&run->window, count);
+    if (!to)
+        return fail_memory(error);
+    run->window.size += count;
+    run->next += count;
+    return scratch_read_at(sorter->fd, run->next - count, to, count, error);
+}
+
+static bool advance(Sorter *sorter, Run *run, weft_error *error) {
+    Entry entry;
+    if (!load(sorter, run, sizeof entry, error))
+        return false;
+    memcpy(&entry, run->window.data + run->at, sizeof entry);
+    run->at += sizeof entry;
+    if (!load(sorter, run, entry.size, error))
+        return false;
+    run->record = (SortRecord){entry.key, {run->window.data + run->at, entry.size}};
+    run->at += entry.size;
+    return true;
+}
+
+static bool run_before(const void *left, const void *right) {
+    const Run *a = *(Run *const *)left, *b = *(Run *const *)right;
+    int order = compare_keys(&a->record.key, &b->record.key);
+    return order ? order < 0 : a < b;
+}
+
+static bool start_merge(Sorter *sorter, weft_error *error) {
+    if (!spill(sorter, error))
+        return false;
+    vec_free(&sorter->entries);
+    buffer_free(&sorter->payloads);
+    for (size_t i = 0; i < sorter->runs.count; i++) {
+        if (!advance(sorter, &sorter->runs.items[i], error))
+            return false;
+        if (!vec_push(&sorter->heap, &sorter->runs.items[i]))
+            return fail_memory(error);
+        heap_added(&sorter->heap, run_before);
+    }
+    return true;
+}
+
+static bool step_merge(Sorter *sorter, weft_error *error) {
+    if (!sorter->heap.count)
+        return true;
+    Run *run = sorter->heap.items[0];
+    if (run->at == run->window.size && run->next == run->end) {
+        heap_pop(&sorter->heap, run_before);
+        return true;
+    }
+    if (!advance(sorter, run, error))
+        return false;
+    heap_changed(&sorter->heap, run_before);
+    return true;
+}
+
+bool sorter_next(Sorter *sorter, const SortRecord **record, weft_error *error) {
+    bool first = !sorter->reading;
+    sorter->reading = true;
+    *record = NULL;
+    if (sorter->runs.count) {
+        if (!(first ? start_merge(sorter, error) : step_merge(sorter, error)))
+            return false;
+        *record = sorter->heap.count ? &sorter->heap.items[0]->record : NULL;
+        return true;
+    }
+    if (first && !sort_entries(sorter, error))
+        return false;
+    if (sorter->taken < sorter->entries.count) {
+        const Entry *entry = &sorter->entries.items[sorter->taken++];
+        sorter->record =
+            (SortRecord){entry->key, {sorter->payloads.data + entry->offset, entry->size}};
+        *record = &sorter->record;
+    }
+    return true;
+}

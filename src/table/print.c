@@ -1,0 +1,74 @@
+#include "table/print.h"
+
+#include "base/json.h"
+#include "base/number.h"
+#include "table/reader.h"
+
+typedef struct Printer {
+    Sink *sink;
+    bool as_json;
+} Printer;
+
+static void print_value(Buffer *out, const Column *column, size_t row, bool as_json) {
+    weft_value value = column->values[row];
+    if (!column->valid[row]) {
+        buffer_add_string(out, "null");
+    } else if (column->items) {
+        buffer_add_char(out, '[');
+        for (uint32_t i = 0; i < value.list.count; i++) {
+            buffer_add_string(out, i ? "," : "");
+            print_value(out, column->items, value.list.first + i, as_json);
+        }
+        buffer_add_char(out, ']');
+    } else if (column->def->type == WEFT_TYPE_BLOB) {
+        buffer_add_string(out, as_json ? "\"" : "");
+        print_hex_bytes(out, column->texts[row]);
+        buffer_add_string(out, as_json ? "\"" : "");
+    } else if (column->def->type == WEFT_TYPE_JSON) {
+        buffer_add_text(out, column->texts[row]);
+    } else if (column->def->type == WEFT_TYPE_TEXT) {
+        json_print_string(out, column->texts[row]);
+    } else if (column->def->type == WEFT_TYPE_BOOL) {
+        buffer_add_string(out, value.u ? "true" : "false");
+    } else if (column->def->type == WEFT_TYPE_DOUBLE) {
+        json_print_double(out, value.f);
+    } else if (column->def->type == WEFT_TYPE_INT32 || column->def->type == WEFT_TYPE_INT64) {
+        print_int(out, value.i);
+    } else {
+        print_uint(out, value.u);
+    }
+}
+
+static bool print_batch(void *context, const Batch *batch, weft_error *error) {
+    const Printer *printer = context;
+    Buffer *out = &printer->sink->buffer;
+    bool as_json = printer->as_json;
+    for (size_t row = 0; row < batch->rows; row++) {
+        const char *before_name = as_json ? "\"" : "";
+        buffer_add_string(out, as_json ? "{" : "");
+        for (size_t i = 0; i < batch->column_count; i++) {
+            const Column *column = &batch->columns[i];
+            if (!column->valid[row])
+                continue;
+            buffer_add_string(out, before_name);
+            buffer_add_string(out, column->def->name);
+            buffer_add_string(out, as_json ? "\":" : "=");
+            print_value(out, column, row, as_json);
+            before_name = as_json ? ",\"" : " ";
+        }
+        buffer_add_string(out, as_json ? "}\n" : "\n");
+    }
+    return sink_drain(printer->sink, error);
+}
+
+bool table_print(const Table *table, bool as_json, Sink *sink, weft_error *error) {
+    size_t count = table->column_count - 1;
+    int *picked = calloc(count + 1, sizeof *picked);
+    if (!picked)
+        return fail_memory(error);
+    for (size_t i = 0; i < count; i++)
+        picked[i] = (int)i;
+    bool ok = table_visit(table, picked, count, print_batch, &(Printer){sink, as_json}, error);
+    free(picked);
+    return ok;
+}

@@ -1,0 +1,150 @@
+#include "table/scan.h"
+
+static const ScanOps NO_ROWS = {0};
+
+static const ScanOps *ops_of(const Scan *scan) {
+    return scan->table->ops ? scan->table->ops : &NO_ROWS;
+}
+
+Scan *scan_open(const Table *table, const int *picked, size_t count, weft_error *error) {
+    Scan *scan = malloc(sizeof *scan);
+    if (!scan)
+        return (void)fail_memory(error), NULL;
+    *scan = (Scan){
+        .table = table,
+        .trace = table->trace,
+        .picked = calloc(count + 1, sizeof *picked),
+        .picked_count = count,
+        .problems = PROBLEM_LOG_INIT,
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+    };
+    const ScanOps *ops = ops_of(scan);
+    scan->shared = calloc(1, ops->shared_size + 1);
+    bool ok = (scan->picked && scan->shared) || fail_memory(error);
+    if (ok && count)
+        memcpy(scan->picked, picked, count * sizeof *picked);
+    if (ok && (!ops->start || ops->start(scan, error)))
+        return scan;
+    scan_close(scan);
+    return NULL;
+}
+
+void scan_close(Scan *scan) {
+    if (!scan)
+        return;
+    if (scan->shared && ops_of(scan)->finish)
+        ops_of(scan)->finish(scan);
+    scan->trace->progress->done -= scan->work_done;
+    scan->trace->progress->total -= scan->work_total;
+    problems_absorb(&scan->trace->found_by_scans, &scan->problems);
+    problems_free(&scan->problems);
+    free(scan->shared);
+    free(scan->picked);
+    free(scan);
+}
+
+bool scan_wants(const Scan *scan, int column) {
+    for (size_t i = 0; i < scan->picked_count; i++)
+        if (scan->picked[i] == column)
+            return true;
+    return false;
+}
+
+Batch *scan_create_batch(const Scan *scan) {
+    return batch_create(scan->table->columns, scan->table->column_count, scan->picked,
+                        scan->picked_count);
+}
+
+void scan_expect_work(Scan *scan, uint64_t amount) {
+    scan->work_total += amount;
+    scan->trace->progress->total += amount;
+}
+
+void scan_did_work(Scan *scan, uint64_t amount) {
+    scan->work_done += amount;
+    scan->trace->progress->done += amount;
+}
+
+bool worker_join(Worker *worker, Scan *scan, weft_error *error) {
+    // Whole cache lines, so that two workers never write to one.
+    size_t size = (ops_of(scan)->own_size / 128 + 1) * 128;
+    *worker = (Worker){.scan = scan, .own = aligned_alloc(128, size)};
+    if (!worker->own)
+        return fail_memory(error);
+    memset(worker->own, 0, size);
+    return true;
+}
+
+void worker_leave(Worker *worker) {
+    if (worker->own && ops_of(worker->scan)->leave) {
+        pthread_mutex_lock(&worker->scan->lock);
+        ops_of(worker->scan)->leave(worker);
+        pthread_mutex_unlock(&worker->scan->lock);
+    }
+    free(worker->own);
+    *worker = (Worker){0};
+}
+
+static Step claim_part(Worker *worker, weft_error *error) {
+    Scan *scan = worker->scan;
+    Step step = STEP_END;
+    pthread_mutex_lock(&scan->lock);
+    worker->part = scan->parts_claimed;
+    if (!scan->exhausted && ops_of(scan)->claim)
+        step = ops_of(scan)->claim(worker, error);
+    else if (!scan->exhausted && scan->listed_rows && !scan->parts_claimed)
+        step = STEP_MORE;
+    scan->parts_claimed += step == STEP_MORE;
+    scan->exhausted = step != STEP_MORE;
+    pthread_mutex_unlock(&scan->lock);
+    return step;
+}
+
+static Step fill_listed(Worker *worker, Batch *batch) {
+    const Scan *scan = worker->scan;
+    while (worker->listed_row < scan->listed_rows && !batch_is_full(batch))
+        if (ops_of(scan)->put_row(scan, worker->listed_row++, batch))
+            batch->rows++;
+    return worker->listed_row < scan->listed_rows ? STEP_MORE : STEP_END;
+}
+
+// What is the same for every format: trace_id, unique ids, alignment and the text of names.
+static void complete(const Scan *scan, Batch *batch) {
+    uint64_t trace_id = (uint64_t)scan->trace->id;
+    Column *ids = batch->wanted[scan->table->column_count - 1];
+    for (size_t row = 0; ids && row < batch->rows; row++)
+        column_set(ids, row, trace_id);
+    for (size_t i = 0; i < batch->column_count; i++) {
+        Column *column = &batch->columns[i];
+        for (size_t row = 0; column->def->is_id && trace_id && row < batch->rows; row++)
+            column->values[row].u += trace_id << ID_BITS;
+        bool shifts = scan->trace->offset_ns && strcmp(column->def->name, "ts") == 0;
+        for (size_t row = 0; shifts && row < batch->rows; row++)
+            column->values[row].u += (uint64_t)scan->trace->offset_ns;
+        const Names *names = scan->keeps_codes ? NULL : column->def->names;
+        for (size_t row = 0; names && row < batch->rows; row++)
+            if (column->valid[row])
+                column->texts[row] = text_of(names->items[column->values[row].u]);
+    }
+}
+
+Step worker_next(Worker *worker, Batch *batch, weft_error *error) {
+    Scan *scan = worker->scan;
+    batch_clear(batch);
+    if (scan->trace->progress->cancelled)
+        return (void)fail(error, WEFT_ERROR_CANCELLED, "interrupted"), STEP_FAILED;
+    if (!worker->in_part) {
+        Step claimed = claim_part(worker, error);
+        if (claimed != STEP_MORE)
+            return claimed;
+    }
+    const ScanOps *ops = ops_of(scan);
+    Step step = ops->fill ? ops->fill(worker, batch, error) : fill_listed(worker, batch);
+    if (step == STEP_FAILED)
+        return step;
+    if (batch->failed)
+        return step_out_of_memory(error);
+    worker->in_part = step == STEP_MORE;
+    complete(scan, batch);
+    return STEP_MORE;
+}

@@ -1,0 +1,95 @@
+// An open trace: its tables, and what is known about it. A format's reader fills it in.
+#pragma once
+
+#include <stdatomic.h>
+
+#include "base/error.h"
+#include "base/once.h"
+#include "base/problems.h"
+#include "table/schema.h"
+
+#define ID_BITS 48 // an input's number goes above these in every id
+#define MAX_INPUTS 32767
+
+typedef struct weft_trace Trace;
+typedef struct ScanOps ScanOps;
+typedef struct Format Format;
+
+typedef struct weft_table {
+    const char *name;
+    Trace *trace;
+    ColumnDef *columns; // the last is always trace_id
+    size_t column_count;
+    const ScanOps *ops; // NULL for an empty table
+    void *data;         // for `ops`
+    int64_t rows;       // UNKNOWN unless the survey counts them
+} Table;
+
+typedef struct Fact {
+    const char *name, *value;
+} Fact;
+
+// Another clock that the trace can be placed on: "realtime", "boottime", "monotonic" and so on.
+typedef struct ClockLink {
+    const char *clock;
+    int64_t offset_ns; // that clock's reading less `ts`
+    int64_t uncertainty_ns;
+} ClockLink;
+
+// How far the scans under way have come, in any unit. Another thread may watch or cancel.
+typedef struct Progress {
+    _Atomic uint64_t done, total;
+    atomic_bool cancelled;
+} Progress;
+
+struct weft_trace {
+    const char *path;
+    const Format *format;
+    const char *format_name;
+    const char *clock;          // what `ts` counts, in the names that ClockLink uses where one fits
+    VEC(ClockLink) clock_links; // all known after the survey
+    int64_t offset_ns;          // scans add it to every column named ts, to align several inputs
+    int id;
+    size_t threads;
+    VEC(const char *) settings;
+    VEC(Fact) facts; // shown by `info`
+    Arena arena;     // only while opening
+
+    Map tables;              // Table, by folded name
+    VEC(const char *) files; // of a trace that is a folder
+    void *reader;            // the format's own state
+
+    // One pass over everything, which finds every problem, the span and the row counts.
+    bool (*survey)(Trace *trace, weft_error *error);
+    Once surveyed;
+    int64_t first_ts, last_ts; // before `offset_ns`; UNKNOWN without timed records
+
+    ProblemLog found_once; // by work that is never repeated, such as opening
+    ProblemLog found_by_scans;
+
+    Progress *progress, own_progress;
+    struct Timeline *timeline;
+};
+
+// NULL when memory runs out.
+Trace *trace_create(const char *path);
+// The format's state must be released first.
+void trace_destroy(Trace *trace);
+
+// Copies `name` and `columns`. A name that is taken gains an underscore. NULL when memory runs out.
+Table *trace_add_table(Trace *trace, const char *name, const ColumnDef *columns, size_t count);
+Table *trace_table(const Trace *trace, const char *name);
+
+static inline Table *trace_table_at(const Trace *trace, size_t index) {
+    return map_value(&trace->tables, index);
+}
+
+// The value given for "KEY=VALUE", or NULL.
+const char *trace_setting(const Trace *trace, const char *key);
+// `value` must live as long as the trace; if it is NULL, memory has run out and this fails.
+bool trace_add_fact(Trace *trace, const char *name, const char *value, weft_error *error);
+
+bool trace_survey(Trace *trace, weft_error *error);
+void trace_widen_span(Trace *trace, int64_t first_ts, int64_t last_ts);
+// The problems met so far, sorted; all of them after the survey.
+bool trace_problems(Trace *trace, Problems *list, weft_error *error);

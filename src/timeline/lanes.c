@@ -1,0 +1,35 @@
+#include "timeline/lanes.h"
+
+// Only the first lanes are tried for nesting, so that thousands of overlaps stay linear.
+#define LANES_TRIED 16
+#define MAX_DEPTH 500 // Perfetto drops slices deeper than 512
+
+static size_t find_lane(Lanes *lanes, int64_t end) {
+    for (size_t i = 0; i < MIN(lanes->lanes.count, LANES_TRIED); i++) {
+        const Lane *lane = &lanes->lanes.items[i];
+        if (!lane->open_ends.count ||
+            (end <= vec_last(&lane->open_ends) && lane->open_ends.count < MAX_DEPTH))
+            return i;
+    }
+    return lanes->empty.count ? lanes->empty.items[--lanes->empty.count] : lanes->lanes.count;
+}
+
+bool lanes_open(Lanes *lanes, int64_t end, size_t *lane) {
+    *lane = find_lane(lanes, end);
+    if (*lane == lanes->lanes.count && !vec_push(&lanes->lanes, (Lane){0}))
+        return false;
+    return vec_push(&lanes->lanes.items[*lane].open_ends, end);
+}
+
+void lanes_close(Lanes *lanes, size_t lane) {
+    // A lane that cannot be listed is merely not used again.
+    if (--lanes->lanes.items[lane].open_ends.count == 0 && lane >= LANES_TRIED)
+        (void)vec_push(&lanes->empty, lane);
+}
+
+void lanes_free(Lanes *lanes) {
+    for (size_t i = 0; i < lanes->lanes.count; i++)
+        vec_free(&lanes->lanes.items[i].open_ends);
+    vec_free(&lanes->lanes);
+    vec_free(&lanes->empty);
+}

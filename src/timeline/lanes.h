@@ -1,0 +1,23 @@
+// Spreads a track's slices over lanes in which they nest, for consumers that treat a track as a
+// stack. Slices must come in order of start, the longer first.
+#pragma once
+
+#include "base/vec.h"
+
+typedef struct Lane {
+    VEC(int64_t) open_ends;
+    uint64_t tag; // the caller's; 0 in a new lane
+} Lane;
+
+// A zeroed one has no lanes yet.
+typedef struct Lanes {
+    VEC(Lane) lanes;
+    VEC(size_t) empty; // of the lanes that are not tried one by one
+} Lanes;
+
+// Finds a lane for the next slice, which ends at `end`, and opens it there. Slices that ended by
+// its start must have been closed. False when memory runs out.
+bool lanes_open(Lanes *lanes, int64_t end, size_t *lane);
+// Closes the innermost slice of a lane.
+void lanes_close(Lanes *lanes, size_t lane);
+void lanes_free(Lanes *lanes);

@@ -1,0 +1,119 @@
+#include "timeline/launches.h"
+
+#include "table/reader.h"
+#include "timeline/depth.h"
+
+typedef enum Role { ROLE_RUNTIME, ROLE_DRIVER, ROLE_WORK } Role;
+
+typedef struct Activity {
+    int64_t slice, ts, pid, role;
+} Activity;
+
+typedef VEC(Activity) Activities;
+
+enum { CORRELATION, SLICE, TS, PID, API };
+
+// By correlation id, then calls before work, then time.
+static bool add_activities(void *sorter, const Batch *batch, weft_error *error) {
+    for (size_t row = 0; row < batch->rows; row++) {
+        Role role = ROLE_WORK;
+        if (batch->column_count > API)
+            role = text_is(batch_text(batch, API, row), "runtime") ? ROLE_RUNTIME : ROLE_DRIVER;
+        Activity activity = {local_id(batch_int(batch, SLICE, row)), batch_int(batch, TS, row),
+                             batch_int(batch, PID, row), role};
+        SortKey key = {batch_int(batch, CORRELATION, row), role == ROLE_WORK, activity.ts};
+        if (key.first != UNKNOWN && !sorter_add(sorter, key, KEY_OF(activity), error))
+            return false;
+    }
+    return true;
+}
+
+// Each process counts its own ids, so several calls may share one. Work whose process is not known
+// goes to the call that began last before it. Then a runtime call wins over its driver call.
+static const Activity *choose_call(const Activities *calls, size_t begun, const Activity *work) {
+    const Activity *chosen = NULL;
+    size_t reach = MIN(calls->count, 4096); // far more than processes, and keeps this linear
+    for (size_t step = 0; step < reach; step++) {
+        const Activity *call = &calls->items[step < begun ? begun - 1 - step : step];
+        int64_t pid = chosen ? chosen->pid : work->pid;
+        if (pid != UNKNOWN && call->pid != UNKNOWN && call->pid != pid)
+            continue;
+        if (call->role == ROLE_RUNTIME)
+            return call;
+        chosen = chosen ? chosen : call;
+    }
+    return chosen;
+}
+
+static bool match(Sorter *activities, Sorter *flows, weft_error *error) {
+    Activities calls = {0};
+    int64_t correlation = UNKNOWN;
+    size_t begun = 0;
+    const SortRecord *record;
+    bool ok = sorter_next(activities, &record, error);
+    while (ok && record) {
+        Activity activity;
+        memcpy(&activity, record->payload.data, sizeof activity);
+        if (record->key.first != correlation)
+            calls.count = begun = 0;
+        correlation = record->key.first;
+        if (activity.role == ROLE_WORK) {
+            while (begun < calls.count && calls.items[begun].ts <= activity.ts)
+                begun++;
+            const Activity *call = choose_call(&calls, begun, &activity);
+            ok = !call ||
+                 sorter_add(flows, (SortKey){call->slice, activity.slice, 0}, text_of(""), error);
+        } else {
+            ok = vec_push(&calls, activity) || fail_memory(error);
+        }
+        ok = ok && sorter_next(activities, &record, error);
+    }
+    vec_free(&calls);
+    return ok;
+}
+
+static bool find_launches(Trace *trace, weft_error *error) {
+    static const int call_columns[] = {CALL_CORRELATION_ID, CALL_SLICE_ID, CALL_TS, CALL_PID,
+                                       CALL_API};
+    static const int op_columns[] = {OP_CORRELATION_ID, OP_SLICE_ID, OP_TS, OP_PID};
+    const Table *calls = trace_table(trace, "gpu_call"), *ops = trace_table(trace, "gpu_op");
+    Sorter *activities = sorter_open(SORTER_MEMORY, error),
+           *flows = sorter_open(SORTER_MEMORY, error);
+    bool ok =
+        ((calls && ops) || fail_memory(error)) && activities && flows &&
+        table_visit(calls, call_columns, COUNT_OF(call_columns), add_activities, activities,
+                    error) &&
+        table_visit(ops, op_columns, COUNT_OF(op_columns), add_activities, activities, error) &&
+        match(activities, flows, error) &&
+        pair_file_build(&trace->timeline->launches, flows, error);
+    sorter_close(activities);
+    sorter_close(flows);
+    return ok;
+}
+
+static bool start(Scan *scan, weft_error *error) {
+    return once_run(&scan->trace->timeline->has_launches, find_launches, scan->trace, error);
+}
+
+static Step claim(Worker *worker, weft_error *error) {
+    (void)error;
+    return worker->part * BATCH_ROWS < worker->scan->trace->timeline->launches.count ? STEP_MORE
+                                                                                     : STEP_END;
+}
+
+static Step fill(Worker *worker, Batch *batch, weft_error *error) {
+    const PairFile *file = &worker->scan->trace->timeline->launches;
+    Pair *pairs = worker->own;
+    uint64_t first = worker->part * BATCH_ROWS;
+    size_t count = MIN(BATCH_ROWS, file->count - first);
+    if (!pair_file_read(file, first, count, pairs, error))
+        return STEP_FAILED;
+    for (; batch->rows < count; batch->rows++) {
+        put_int(batch, FLOW_SLICE_OUT, pairs[batch->rows].key);
+        put_int(batch, FLOW_SLICE_IN, pairs[batch->rows].value);
+    }
+    return STEP_END;
+}
+
+const ScanOps LAUNCH_FLOW_OPS = {
+    .own_size = BATCH_ROWS * sizeof(Pair), .start = start, .claim = claim, .fill = fill};

@@ -1,0 +1,108 @@
+// The common tables. Every trace has all of them, and a format supplies the rows it can.
+#pragma once
+
+#include "io/pair_file.h"
+#include "table/scan.h"
+#include "timeline/entities.h"
+
+enum { TRACE_PATH, TRACE_FORMAT, TRACE_CLOCK, TRACE_OFFSET_NS };
+enum {
+    PROBLEM_SEVERITY,
+    PROBLEM_CODE,
+    PROBLEM_COUNT,
+    PROBLEM_FILE,
+    PROBLEM_OFFSET,
+    PROBLEM_MESSAGE
+};
+enum { PROCESS_UPID, PROCESS_PID, PROCESS_NAME };
+enum { THREAD_UTID, THREAD_UPID, THREAD_TID, THREAD_NAME };
+enum { TRACK_ID, TRACK_PARENT_ID, TRACK_TYPE, TRACK_NAME, TRACK_UPID, TRACK_UTID };
+enum {
+    SLICE_ID,
+    SLICE_TS,
+    SLICE_DUR,
+    SLICE_DEPTH,
+    SLICE_NAME,
+    SLICE_CATEGORY,
+    SLICE_TRACK_ID,
+    SLICE_UTID,
+    SLICE_ARGS
+};
+enum { FLOW_SLICE_OUT, FLOW_SLICE_IN };
+enum { COUNTER_TS, COUNTER_TRACK_ID, COUNTER_NAME, COUNTER_VALUE };
+enum {
+    EVENT_TS,
+    EVENT_NAME,
+    EVENT_CPU,
+    EVENT_TID,
+    EVENT_FIELDS,
+    EVENT_PID,
+    EVENT_INTERPRETED,
+    EVENT_POS
+};
+enum {
+    RUN_TS,
+    RUN_DUR,
+    RUN_CPU,
+    RUN_UTID,
+    RUN_TID,
+    RUN_COMM,
+    RUN_PRIORITY,
+    RUN_END_STATE
+}; // of sched
+enum {
+    PMU_TS,
+    PMU_DUR,
+    PMU_CPU,
+    PMU_UTID,
+    PMU_TID,
+    PMU_COMM,
+    PMU_CYCLES,
+    PMU_INSTRUCTIONS,
+    PMU_STALL_CYCLES,
+    PMU_L3_MISSES
+};
+enum {
+    CALL_TS,
+    CALL_DUR,
+    CALL_API,
+    CALL_NAME,
+    CALL_PID,
+    CALL_TID,
+    CALL_CORRELATION_ID,
+    CALL_RETURN_VALUE,
+    CALL_SLICE_ID
+};
+enum {
+    OP_TS,
+    OP_DUR,
+    OP_KIND,
+    OP_NAME,
+    OP_PID,
+    OP_DEVICE,
+    OP_CONTEXT,
+    OP_STREAM,
+    OP_CORRELATION_ID,
+    OP_BYTES,
+    OP_COPY_KIND,
+    OP_GRID_X,
+    OP_GRID_Y,
+    OP_GRID_Z,
+    OP_BLOCK_X,
+    OP_BLOCK_Y,
+    OP_BLOCK_Z,
+    OP_SLICE_ID
+};
+
+// What is worked out once for the common tables, each when first needed.
+typedef struct Timeline {
+    Entities entities; // sealed by the survey
+    PairFile depths, launches;
+    Once has_depths, has_launches;
+} Timeline;
+
+bool timeline_open(Trace *trace, weft_error *error);
+void timeline_close(Trace *trace);
+
+// Gives a common table its rows.
+Table *timeline_supply(Trace *trace, const char *name, const ScanOps *ops, void *data);

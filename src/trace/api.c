@@ -1,0 +1,121 @@
+// The public functions: thin, and the one place where the caller's error may be NULL.
+#include "table/reader.h"
+#include "trace/open.h"
+
+static weft_status hand_over(bool ok, const weft_error *found, weft_error *error) {
+    if (!ok && error)
+        *error = *found;
+    return ok ? WEFT_OK : found->status;
+}
+
+const char *weft_version(void) {
+    return WEFT_VERSION;
+}
+
+weft_status weft_trace_open(const char *path, const weft_options *options, weft_trace **trace,
+                            weft_error *error) {
+    weft_error found = {0};
+    weft_options known = {0};
+    *trace = NULL;
+    if (options && options->size < sizeof options->size) {
+        error_set(&found, WEFT_ERROR_ARGUMENT, "weft_options.size is not set");
+        return hand_over(false, &found, error);
+    }
+    if (options)
+        memcpy(&known, options, MIN(options->size, sizeof known));
+    *trace = trace_open(path, &known, NULL, NULL, &found);
+    return hand_over(*trace != NULL, &found, error);
+}
+
+const char *weft_trace_format(const weft_trace *trace) {
+    return trace->format_name;
+}
+
+size_t weft_trace_table_count(const weft_trace *trace) {
+    return map_count(&trace->tables);
+}
+
+const weft_table *weft_trace_table(const weft_trace *trace, size_t index) {
+    return index < map_count(&trace->tables) ? trace_table_at(trace, index) : NULL;
+}
+
+const weft_table *weft_trace_find_table(const weft_trace *trace, const char *name) {
+    return trace_table(trace, name);
+}
+
+const char *weft_table_name(const weft_table *table) {
+    return table->name;
+}
+
+size_t weft_table_column_count(const weft_table *table) {
+    return table->column_count;
+}
+
+const char *weft_table_column_name(const weft_table *table, size_t index) {
+    return table->columns[index].name;
+}
+
+weft_type weft_table_column_type(const weft_table *table, size_t index) {
+    return table->columns[index].type;
+}
+
+bool weft_table_column_is_list(const weft_table *table, size_t index) {
+    return table->columns[index].is_list;
+}
+
+static bool pick(const Table *table, const char *const *names, size_t count, int *picked,
+                 weft_error *error) {
+    for (size_t i = 0; i < count; i++) {
+        picked[i] = names ? find_column(table->columns, table->column_count, names[i]) : (int)i;
+        if (picked[i] < 0)
+            return fail(error, WEFT_ERROR_ARGUMENT, "%s has no column '%s'", table->name, names[i]);
+        for (size_t earlier = 0; names && earlier < i; earlier++)
+            if (picked[earlier] == picked[i])
+                return fail(error, WEFT_ERROR_ARGUMENT, "the column '%s' is named twice", names[i]);
+    }
+    return true;
+}
+
+weft_status weft_scan_open(const weft_table *table, const char *const *columns, size_t column_count,
+                           weft_scan **scan, weft_error *error) {
+    weft_error found = {0};
+    size_t count = columns ? column_count : table->column_count;
+    int *picked = calloc(count + 1, sizeof *picked);
+    bool ok = picked ? pick(table, columns, count, picked, &found) : fail_memory(&found);
+    *scan = ok ? reader_open(table, picked, count, &found) : NULL;
+    free(picked);
+    return hand_over(*scan != NULL, &found, error);
+}
+
+weft_status weft_scan_next(weft_scan *scan, const weft_batch **batch, weft_error *error) {
+    weft_error found;
+    return hand_over(reader_next(scan, batch, &found), &found, error);
+}
+
+void weft_scan_close(weft_scan *scan) {
+    reader_close(scan);
+}
+
+size_t weft_batch_rows(const weft_batch *batch) {
+    return batch->rows;
+}
+
+const weft_column *weft_batch_column(const weft_batch *batch, size_t index) {
+    return index < batch->column_count ? &batch->columns[index] : NULL;
+}
+
+const uint8_t *weft_column_valid(const weft_column *column) {
+    return column->valid;
+}
+
+const weft_value *weft_column_values(const weft_column *column) {
+    return column->values;
+}
+
+const weft_text *weft_column_texts(const weft_column *column) {
+    return column->texts;
+}
+
+const weft_column *weft_column_items(const weft_column *column) {
+    return column->items;
+}

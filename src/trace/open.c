@@ -1,0 +1,176 @@
+#include "trace/open.h"
+
+#include "io/folder.h"
+#include "io/source.h"
+#include "timeline/tables.h"
+#include "trace/registry.h"
+
+#define MAX_WRAPPINGS 4 // a download often gzips a gzipped file once more
+
+// Files that people pass by mistake, and what to do about each.
+static const struct {
+    size_t offset;
+    const char *signature, *advice;
+} LOOKALIKES[] = {
+    {257, "ustar", "a tar archive; unpack it with `tar -xf` and pass what it holds"},
+    {0, "PK\x03\x04", "a zip archive; unpack it with `unzip` and pass what it holds"},
+    {0,
+     "\xFD"
+     "7zXZ",
+     "compressed with xz; pipe it in with `xz -dc FILE | weft ... -`"},
+    {0, "BZh", "compressed with bzip2; pipe it in with `bzip2 -dc FILE | weft ... -`"},
+    {0, "\x04\x22\x4D\x18", "compressed with lz4; pipe it in with `lz4 -dc FILE | weft ... -`"},
+    {0, "PERFILE2", "a perf recording; pass the folder from `perf data convert --to-ctf FOLDER`"},
+    {0, "version https://git-lfs", "a Git LFS pointer; fetch its content with `git lfs pull`"},
+    {0, "SQLite format 3", "an SQLite database, but not one from nvprof or Nsight Systems"},
+    {0, "\xFF\xFE", "UTF-16 text; convert it with `iconv -f UTF-16 -t UTF-8`"},
+    {0, "\xFE\xFF", "UTF-16 text; convert it with `iconv -f UTF-16 -t UTF-8`"},
+};
+
+static const Format *nth_format(const Format *extra, size_t index) {
+    if (!extra)
+        return format_at(index);
+    return index ? format_at(index - 1) : extra;
+}
+
+static bool fail_listing(weft_error *error, const char *what, weft_text given, Buffer *known) {
+    error_set(error, WEFT_ERROR_ARGUMENT, "unknown %s '%.*s'; there are: %s", what, (int)given.size,
+              given.data, buffer_string(known));
+    buffer_free(known);
+    return false;
+}
+
+static bool find_format(const char *name, const Format *extra, const Format **found,
+                        weft_error *error) {
+    Buffer known = {0};
+    for (size_t i = 0; (*found = nth_format(extra, i)) && strcmp((*found)->name, name) != 0; i++)
+        buffer_printf(&known, "%s%s", i ? ", " : "", (*found)->name);
+    if (!*found)
+        return fail_listing(error, "input format", text_of(name), &known);
+    buffer_free(&known);
+    return true;
+}
+
+// One command passes the same settings to inputs of different formats, so any format's key will do.
+static bool check_setting(const char *setting, weft_error *error) {
+    weft_text value = text_of(setting), key = text_split(&value, '=');
+    if (!value.data)
+        return fail(error, WEFT_ERROR_ARGUMENT, "the setting '%s' is not KEY=VALUE", setting);
+    Buffer known = {0};
+    for (size_t i = 0; format_at(i); i++) {
+        for (const char *const *name = format_at(i)->settings; name && *name; name++) {
+            if (text_is(key, *name)) {
+                buffer_free(&known);
+                return true;
+            }
+            if (!strstr(buffer_string(&known), *name))
+                buffer_printf(&known, "%s%s", known.size ? ", " : "", *name);
+        }
+    }
+    return fail_listing(error, "setting", key, &known);
+}
+
+static bool take_options(Trace *trace, const weft_options *options, weft_error *error) {
+    if (options->threads)
+        trace->threads = options->threads;
+    for (size_t i = 0; i < options->setting_count; i++) {
+        if (!check_setting(options->settings[i], error))
+            return false;
+        const char *copy = arena_string(&trace->arena, options->settings[i]);
+        if (!copy || !vec_push(&trace->settings, copy))
+            return fail_memory(error);
+    }
+    return true;
+}
+
+// Leaves at most one layer of compression, which readers undo as they go.
+static bool open_file(Trace *trace, Candidate *candidate, Buffer *head, weft_error *error) {
+    if (!input_open(&candidate->input, trace->path, error))
+        return false;
+    for (int layers = 1; layers <= MAX_WRAPPINGS; layers++) {
+        head->size = 0;
+        if (!source_head(&candidate->input, HEAD_SIZE, head, error))
+            return false;
+        if (!buffer_reserve(head, READ_SLACK))
+            return fail_memory(error);
+        memset(head->data + head->size, 0, READ_SLACK);
+        candidate->head = buffer_text(head);
+        if (compression_of_content(candidate->head) == COMPRESSION_NONE)
+            return true;
+        if (!input_unpack(&candidate->input, &trace->found_once, error))
+            return false;
+    }
+    return fail(error, WEFT_ERROR_FORMAT, "%s is compressed more than %d times over",
+                candidate->input.name, MAX_WRAPPINGS);
+}
+
+static bool fail_unknown(const Candidate *candidate, weft_error *error) {
+    const char *name = candidate->input.name;
+    weft_text head = candidate->head;
+    if (!name)
+        return fail(
+            error, WEFT_ERROR_FORMAT,
+            "%s is a folder that holds no trace: it has no CTF metadata, PhoenixOS image or Parquet export",
+            candidate->path);
+    if (!head.size && candidate->input.size)
+        return fail(error, WEFT_ERROR_FORMAT,
+                    "%s: byte 0: the compressed data is damaged or holds nothing", name);
+    if (!head.size)
+        return fail(error, WEFT_ERROR_FORMAT, "%s is empty", name);
+    for (size_t i = 0; i < COUNT_OF(LOOKALIKES); i++)
+        if (head.size > LOOKALIKES[i].offset &&
+            text_starts_with(text_after(head, LOOKALIKES[i].offset), LOOKALIKES[i].signature))
+            return fail(error, WEFT_ERROR_FORMAT, "%s is %s", name, LOOKALIKES[i].advice);
+    return fail(
+        error, WEFT_ERROR_FORMAT,
+        "%s is not a trace in a format that weft knows; if it is one, name the format with --input-format",
+        name);
+}
+
+static bool detect(const Candidate *candidate, const Format *extra, const Format **found,
+                   weft_error *error) {
+    for (size_t i = 0; (*found = nth_format(extra, i)); i++)
+        if ((*found)->detect && (*found)->detect(candidate))
+            return true;
+    return fail_unknown(candidate, error);
+}
+
+static bool open_as(Trace *trace, const char *format_name, const Format *extra, weft_error *error) {
+    const Format *format = NULL;
+    Candidate candidate = {.path = trace->path, .head = text_of("")};
+    Buffer head = {0};
+    bool is_file = strcmp(trace->path, "-") == 0 || !is_folder(trace->path);
+    bool ok = (!format_name || find_format(format_name, extra, &format, error)) &&
+              (!is_file || open_file(trace, &candidate, &head, error)) &&
+              (format || detect(&candidate, extra, &format, error)) && timeline_open(trace, error);
+    if (ok) {
+        trace->format = format;
+        trace->format_name = format->family;
+        ok = format->open(trace, &candidate, error);
+    }
+    input_close(&candidate.input);
+    buffer_free(&head);
+    return ok;
+}
+
+Trace *trace_open(const char *path, const weft_options *options, const Format *extra,
+                  Progress *progress, weft_error *error) {
+    Trace *trace = trace_create(path);
+    if (!trace)
+        return (void)fail_memory(error), NULL;
+    if (progress)
+        trace->progress = progress;
+    if (take_options(trace, options, error) && open_as(trace, options->format, extra, error))
+        return trace;
+    weft_trace_close(trace);
+    return NULL;
+}
+
+void weft_trace_close(weft_trace *trace) {
+    if (!trace)
+        return;
+    if (trace->format)
+        trace->format->close(trace);
+    timeline_close(trace);
+    trace_destroy(trace);
+}
