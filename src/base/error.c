@@ -14,6 +14,7 @@ void error_set(weft_error *error, weft_status status, const char *format, ...) {
 
 void error_set_errno(weft_error *error, const char *action, const char *path) {
     char reason[128];
-    error_set(error, WEFT_ERROR_IO, "cannot %s %s: %s", action, path,
-              strerror_r(errno, reason, sizeof reason));
+    // A closed pipe means that its reader has seen enough.
+    error_set(error, errno == EPIPE ? WEFT_ERROR_CANCELLED : WEFT_ERROR_IO, "cannot %s %s: %s",
+              action, path, strerror_r(errno, reason, sizeof reason));
 }

@@ -56,14 +56,19 @@ Batch *batch_create(const ColumnDef *defs, size_t def_count, const int *picked,
     bool ok = batch->wanted && batch->columns;
     for (size_t i = 0; ok && i < picked_count; i++) {
         Column *column = &batch->columns[batch->column_count++];
-        ok = column_init(column, picked[i] < 0 ? &ABSENT : &defs[picked[i]]);
-        if (picked[i] >= 0)
-            batch->wanted[picked[i]] = column;
+        int index = picked ? picked[i] : (int)i;
+        ok = column_init(column, index < 0 ? &ABSENT : &defs[index]);
+        if (index >= 0)
+            batch->wanted[index] = column;
     }
     if (ok)
         return batch;
     batch_destroy(batch);
     return NULL;
+}
+
+Batch *batch_create_whole(const ColumnDef *defs, size_t count) {
+    return batch_create(defs, count, NULL, count);
 }
 
 void batch_destroy(Batch *batch) {

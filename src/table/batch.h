@@ -31,6 +31,7 @@ typedef struct weft_batch {
 // `picked` indexes `defs`; -1 gives a column that is always NULL. NULL when memory runs out.
 Batch *batch_create(const ColumnDef *defs, size_t def_count, const int *picked,
                     size_t picked_count);
+Batch *batch_create_whole(const ColumnDef *defs, size_t count);
 void batch_destroy(Batch *batch);
 void batch_clear(Batch *batch);
 

@@ -7,9 +7,10 @@
 typedef struct Printer {
     Sink *sink;
     bool as_json;
+    const char *table_name; // or NULL
 } Printer;
 
-static void print_value(Buffer *out, const Column *column, size_t row, bool as_json) {
+void print_value(Buffer *out, const Column *column, size_t row, bool as_json) {
     weft_value value = column->values[row];
     if (!column->valid[row]) {
         buffer_add_string(out, "null");
@@ -46,6 +47,10 @@ static bool print_batch(void *context, const Batch *batch, weft_error *error) {
     for (size_t row = 0; row < batch->rows; row++) {
         const char *before_name = as_json ? "\"" : "";
         buffer_add_string(out, as_json ? "{" : "");
+        if (printer->table_name) {
+            buffer_printf(out, as_json ? "\"table\":\"%s\"" : "%s", printer->table_name);
+            before_name = as_json ? ",\"" : " ";
+        }
         for (size_t i = 0; i < batch->column_count; i++) {
             const Column *column = &batch->columns[i];
             if (!column->valid[row])
@@ -61,14 +66,16 @@ static bool print_batch(void *context, const Batch *batch, weft_error *error) {
     return sink_drain(printer->sink, error);
 }
 
-bool table_print(const Table *table, bool as_json, Sink *sink, weft_error *error) {
+bool table_print(const Table *table, bool as_json, bool names_table, Sink *sink,
+                 weft_error *error) {
     size_t count = table->column_count - 1;
     int *picked = calloc(count + 1, sizeof *picked);
     if (!picked)
         return fail_memory(error);
     for (size_t i = 0; i < count; i++)
         picked[i] = (int)i;
-    bool ok = table_visit(table, picked, count, print_batch, &(Printer){sink, as_json}, error);
+    bool ok = table_visit(table, picked, count, print_batch,
+                          &(Printer){sink, as_json, names_table ? table->name : NULL}, error);
     free(picked);
     return ok;
 }

@@ -2,7 +2,12 @@
 #pragma once
 
 #include "io/sink.h"
+#include "table/batch.h"
 #include "table/trace.h"
 
+// As JSON, except that without `as_json` a blob's hexadecimal digits have no quotes.
+void print_value(Buffer *out, const Column *column, size_t row, bool as_json);
+
 // One JSON object a line, or NAME=VALUE pairs. Neither shows NULLs or trace_id.
-bool table_print(const Table *table, bool as_json, Sink *sink, weft_error *error);
+// With `names_table` each line starts with the table's name, in JSON under the key "table".
+bool table_print(const Table *table, bool as_json, bool names_table, Sink *sink, weft_error *error);

@@ -113,7 +113,8 @@ static void complete(const Scan *scan, Batch *batch) {
     uint64_t trace_id = (uint64_t)scan->trace->id;
     Column *ids = batch->wanted[scan->table->column_count - 1];
     for (size_t row = 0; ids && row < batch->rows; row++)
-        column_set(ids, row, trace_id);
+        if (!ids->valid[row]) // a rewritten table brings its own
+            column_set(ids, row, trace_id);
     for (size_t i = 0; i < batch->column_count; i++) {
         Column *column = &batch->columns[i];
         for (size_t row = 0; column->def->is_id && trace_id && row < batch->rows; row++)

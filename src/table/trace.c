@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 
-static size_t processor_count(void) {
+size_t processor_count(void) {
     cpu_set_t allowed;
     return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? (size_t)CPU_COUNT(&allowed) : 1;
 }

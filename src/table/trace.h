@@ -71,6 +71,9 @@ struct weft_trace {
     struct Timeline *timeline;
 };
 
+// Those that this process may use.
+size_t processor_count(void);
+
 // NULL when memory runs out.
 Trace *trace_create(const char *path);
 // The format's state must be released first.

@@ -177,6 +177,10 @@ static const struct {
     {"gpu_op", OP_COLUMNS, COUNT_OF(OP_COLUMNS), NULL},
 };
 
+size_t timeline_table_count(void) {
+    return COUNT_OF(COMMON_TABLES);
+}
+
 bool timeline_open(Trace *trace, weft_error *error) {
     trace->timeline = arena_new(&trace->arena, Timeline);
     if (!trace->timeline)

@@ -104,5 +104,8 @@ typedef struct Timeline {
 bool timeline_open(Trace *trace, weft_error *error);
 void timeline_close(Trace *trace);
 
+// A trace's native tables come after this many common ones.
+size_t timeline_table_count(void);
+
 // Gives a common table its rows.
 Table *timeline_supply(Trace *trace, const char *name, const ScanOps *ops, void *data);

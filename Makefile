@@ -1,0 +1,45 @@
+# Shortcuts around CMake. Each first installs what it is missing, through scripts/setup.
+BUILD ?= build
+PREFIX ?= /usr/local
+JOBS ?= $(shell nproc)
+PYTHON ?= /usr/bin/python3
+MAKEFLAGS += --no-print-directory
+
+CONFIGURE = cmake -S . -B $(BUILD) --log-level=WARNING $(CMAKE_FLAGS)
+COMPILE = cmake --build $(BUILD) --parallel $(JOBS)
+
+.PHONY: all demo test bench install format clean
+
+all:
+	@scripts/setup build
+	@$(CONFIGURE)
+	@$(COMPILE)
+
+demo: all
+	$(BUILD)/weft sql samples/gem5/gem5_inst_rv64_timing.pb.gz \
+	    -c 'SELECT type_name, count(*) FROM gem5_inst GROUP BY 1 ORDER BY 2 DESC'
+	$(BUILD)/weft convert samples/ctf/local-nvidia-all-events -o $(BUILD)/gpu.pftrace
+	@echo "Open $(BUILD)/gpu.pftrace in Perfetto's UI."
+
+test:
+	@scripts/setup test
+	@$(CONFIGURE) -DWEFT_BUILD_TESTS=ON
+	@$(COMPILE)
+	cd $(BUILD) && ctest --output-on-failure --parallel $(JOBS)
+	WEFT_BUILD=$(BUILD) $(PYTHON) -m pytest -q
+
+bench:
+	@scripts/setup bench
+	@$(CONFIGURE) -DWEFT_BUILD_TESTS=ON
+	@$(COMPILE)
+	$(PYTHON) -m bench --build $(BUILD) $(BENCH)
+
+install: all
+	cmake --install $(BUILD) --prefix $(PREFIX)
+
+format:
+	git ls-files -co --exclude-standard '*.[ch]' '*.cc' '*.cpp' | xargs clang-format -i
+	PATH="$$PATH:.deps/ruff/bin" ruff format -q
+
+clean:
+	rm -rf $(BUILD)

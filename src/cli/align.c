@@ -1,0 +1,81 @@
+#include "cli/align.h"
+
+#include "cli/units.h"
+#include "cli/watch.h"
+#include "timeline/alignment.h"
+
+static bool parse_method(const char *text, AlignRequest *request, weft_error *error) {
+    if (strcmp(text, "clock") == 0)
+        request->method = ALIGN_BY_CLOCK;
+    else if (strcmp(text, "start") == 0)
+        request->method = ALIGN_BY_START;
+    else if (text_starts_with(text_of(text), "event:") && text[strlen("event:")])
+        *request = (AlignRequest){ALIGN_BY_EVENT, text + strlen("event:")};
+    else
+        return fail_usage(error, "--align takes clock, start or event:NAME, not '%s'", text);
+    return true;
+}
+
+static weft_text without_slash(weft_text path) {
+    path.size -= path.size > 1 && text_ends_with(path, "/");
+    return path;
+}
+
+static bool add_offset(const Command *command, const char *given, int64_t *by_hand,
+                       weft_error *error) {
+    const char *equals = strrchr(given, '=');
+    int64_t offset;
+    if (!equals || !parse_duration(equals + 1, &offset))
+        return fail_usage(error, "--offset takes TRACE=TIME, such as b.json=-1.5ms, not '%s'",
+                          given);
+    weft_text path = without_slash((weft_text){given, (size_t)(equals - given)});
+    // Of one path given twice, the later input is the one that can sensibly move.
+    for (size_t i = command->catalog.traces.count; i-- > 0;)
+        if (text_compare(path, without_slash(text_of(command->catalog.traces.items[i]->path))) == 0)
+            return !__builtin_add_overflow(by_hand[i], offset, &by_hand[i]) ||
+                   fail_usage(error, "the offset %s is too large", given);
+    return fail_usage(error, "--offset names %.*s, which is not among the inputs", (int)path.size,
+                      path.data);
+}
+
+static void announce(const Trace *trace, const Alignment *found, int64_t by_hand) {
+    Buffer line = {0};
+    buffer_printf(&line, "%s: offset %+" PRId64 " ns: %s", trace->path, trace->offset_ns,
+                  found->basis);
+    if (found->uncertainty_ns == UNKNOWN) {
+        buffer_add_string(&line, ", uncertainty unknown");
+    } else if (trace->id) {
+        buffer_add_string(&line, ", uncertainty ");
+        print_duration(&line, (double)found->uncertainty_ns);
+    }
+    if (by_hand) {
+        buffer_add_string(&line, ", then moved by ");
+        print_duration(&line, (double)by_hand);
+    }
+    say("%s", buffer_string(&line));
+    buffer_free(&line);
+}
+
+bool align_inputs(Command *command, bool by_default, weft_error *error) {
+    const char *method = option_value(command, "align");
+    Trace **traces = command->catalog.traces.items;
+    size_t count = command->catalog.traces.count, place = 0;
+    if (!method && !option_value(command, "offset") && !(by_default && count > 1))
+        return true;
+    AlignRequest request = {by_default ? ALIGN_BY_CLOCK_OR_START : ALIGN_NOT, NULL};
+    Alignment *found = calloc(count, sizeof *found);
+    int64_t *by_hand = calloc(count, sizeof *by_hand);
+    bool ok = ((found && by_hand) || fail_memory(error)) &&
+              (!method || parse_method(method, &request, error));
+    for (const char *offset; ok && (offset = option_next(command, "offset", &place));)
+        ok = add_offset(command, offset, by_hand, error);
+    ok = ok && find_alignments(traces, count, request, found, error);
+    for (size_t i = 0; ok && i < count; i++) {
+        ok = move_trace(traces[i], (__int128_t)found[i].offset_ns + by_hand[i], error);
+        if (ok)
+            announce(traces[i], &found[i], by_hand[i]);
+    }
+    free(found);
+    free(by_hand);
+    return ok;
+}

@@ -1,0 +1,68 @@
+#include "cli/inputs.h"
+#include "cli/verbs.h"
+#include "cli/watch.h"
+
+static void print_verdict(Buffer *out, const Trace *trace, const Problems *problems) {
+    Severity worst = SEVERITY_WARNING;
+    for (size_t i = 0; i < problems->count; i++) {
+        worst = MIN(worst, problems->items[i].kind->severity);
+        print_problem(out, &problems->items[i]);
+        buffer_add_char(out, '\n');
+    }
+    static const char *const verdicts[] = {
+        [SEVERITY_ERROR] = "damaged or invalid",
+        [SEVERITY_LOSS] = "whole and valid, but its producer dropped data",
+        [SEVERITY_WARNING] = "whole and valid",
+    };
+    print_for_terminal(out, text_of(trace->path));
+    buffer_printf(out, ": %s\n", verdicts[worst]);
+}
+
+// One trace at a time, so that one that cannot be opened does not hide the others' verdicts.
+static bool check(Command *command, const char *path, Buffer *out, weft_error *error) {
+    Problems problems = {0};
+    bool is_damaged = false;
+    if (!open_input(command, path, error))
+        return false;
+    Trace *trace = vec_last(&command->catalog.traces);
+    bool ok =
+        inputs_have_errors(command, &is_damaged, error) && trace_problems(trace, &problems, error);
+    if (ok)
+        print_verdict(out, trace, &problems);
+    if (is_damaged)
+        command->exit_status = EXIT_FAILURE;
+    vec_free(&problems);
+    weft_trace_close(trace);
+    command->catalog.traces.count--;
+    return ok;
+}
+
+static bool run(Command *command, weft_error *error) {
+    if (!command->operands.count)
+        return fail_usage(error, "name a trace");
+    Sink *sink = command_out(command, error);
+    bool ok = sink != NULL;
+    for (size_t i = 0; ok && i < command->operands.count; i++) {
+        if (!check(command, command->operands.items[i], &sink->buffer, error)) {
+            if (error->status == WEFT_ERROR_ARGUMENT)
+                return false;
+            say("%s", error->message);
+            command->exit_status = EXIT_FAILURE;
+        }
+        before_results(sink);
+        ok = sink_flush(sink, error);
+        watch_hide_bar(false);
+    }
+    return ok;
+}
+
+const Verb CHECK_VERB = {
+    .name = "check",
+    .summary = "tell whether traces are whole and valid",
+    .usage = "TRACE...",
+    .details =
+        "Reads every record and lists each problem with its file and byte offset. Exits 1 if a trace\n"
+        "is damaged or invalid. Data that the producer dropped, and warnings, leave the status at 0.",
+    .examples = "weft check trace.pftrace\nweft check runs/*/trace.pb.gz && echo all whole",
+    .run = run,
+};

@@ -1,0 +1,148 @@
+// convert, and merge, which is convert with Perfetto as the default target.
+#include <unistd.h>
+
+#include "cli/align.h"
+#include "cli/inputs.h"
+#include "cli/verbs.h"
+#include "query/query_table.h"
+#include "trace/registry.h"
+
+static bool implies(const Writer *writer, const char *path) {
+    for (const char *const *suffix = writer->suffixes; suffix && *suffix; suffix++)
+        if (text_ends_with(name_without_compression(path), *suffix))
+            return true;
+    return false;
+}
+
+static bool choose_writer(const Command *command, const char *path, const char *fallback,
+                          const Writer **found, weft_error *error) {
+    const char *name = option_value(command, "to");
+    const Writer *by_fallback = NULL;
+    Buffer known = {0};
+    for (size_t i = 0; (*found = writer_at(i)); i++) {
+        if (name ? strcmp((*found)->name, name) == 0 : implies(*found, path))
+            break;
+        if (!name && fallback && strcmp((*found)->name, fallback) == 0)
+            by_fallback = *found;
+        buffer_printf(&known, "%s%s", i ? ", " : "", (*found)->name);
+    }
+    *found = *found ? *found : by_fallback;
+    if (!*found && name)
+        error_set(error, WEFT_ERROR_ARGUMENT, "weft does not write '%s'; --to takes %s", name,
+                  buffer_string(&known));
+    else if (!*found)
+        error_set(error, WEFT_ERROR_ARGUMENT, "the name %s implies no format; give --to one of %s",
+                  path, buffer_string(&known));
+    buffer_free(&known);
+    return *found != NULL;
+}
+
+static bool reads_table(const Writer *writer, const char *name) {
+    for (const char *const *table = writer->tables; table && *table; table++)
+        if (strcasecmp(*table, name) == 0)
+            return true;
+    return !writer->tables;
+}
+
+static bool apply_rewrite(Command *command, const Writer *writer, Catalog *catalog, Trace *holder,
+                          const char *rewrite, weft_error *error) {
+    weft_text select = text_of(rewrite), given = text_trimmed(text_split(&select, '='));
+    const char *name = arena_copy(&holder->arena, given.data, given.size);
+    if (!name)
+        return fail_memory(error);
+    if (!select.data || !given.size || strchr(name, ' '))
+        return fail_usage(error, "--rewrite takes 'TABLE=SELECT ...', not '%s'", rewrite);
+    if (!reads_table(writer, name)) {
+        Buffer known = {0};
+        for (const char *const *table = writer->tables; *table; table++)
+            buffer_printf(&known, "%s%s", known.size ? ", " : "", *table);
+        error_set(error, WEFT_ERROR_ARGUMENT,
+                  "rewriting %s would change nothing: %s is written from %s", name, writer->name,
+                  buffer_string(&known));
+        buffer_free(&known);
+        return false;
+    }
+    Engine *engine = command_engine(command, error);
+    return engine && rewrite_table(catalog, holder, engine, name, select.data, error);
+}
+
+// The writer gets a catalog of its own, so that a rewrite's SQL still sees the original tables.
+static bool write_rewritten(Command *command, const Writer *writer, weft_error *error) {
+    Catalog catalog = {0};
+    Trace *holder = trace_create("the rewritten table");
+    bool ok = holder != NULL;
+    for (size_t i = 0; ok && i < command->catalog.traces.count; i++)
+        ok = vec_push(&catalog.traces, command->catalog.traces.items[i]);
+    ok = ok || fail_memory(error);
+    size_t place = 0;
+    for (const char *rewrite; ok && (rewrite = option_next(command, "rewrite", &place));)
+        ok = apply_rewrite(command, writer, &catalog, holder, rewrite, error);
+    command->conversion.catalog = &catalog;
+    ok = ok && writer->write(&command->conversion, error);
+    command->conversion.catalog = &command->catalog;
+    catalog_free(&catalog);
+    if (holder)
+        trace_destroy(holder);
+    return ok;
+}
+
+static bool convert(Command *command, const char *fallback, weft_error *error) {
+    const char *path = option_value(command, "output");
+    const Writer *writer;
+    if (!path)
+        return fail_usage(error, "name the output with -o");
+    if (strcmp(path, "-") == 0 && isatty(STDOUT_FILENO))
+        return fail_usage(error,
+                          "a trace is not written to a terminal; redirect it or name a file");
+    return choose_writer(command, path, fallback, &writer, error) &&
+           open_inputs(command, MAX_INPUTS, error) && begin_output(command, error) &&
+           align_inputs(command, fallback || (writer->tables && reads_table(writer, "slice")),
+                        error) &&
+           write_rewritten(command, writer, error) && finish_output(command, error);
+}
+
+static bool run_convert(Command *command, weft_error *error) {
+    return convert(command, NULL, error);
+}
+
+static bool run_merge(Command *command, weft_error *error) {
+    return convert(command, "perfetto", error);
+}
+
+static const Option OPTIONS[] = {
+    {"output", 'o', "OUT", "a file, a folder, or - for standard output; .gz and .zst compress"},
+    {"to", 0, "FORMAT",
+     "the format to write, if OUT's name does not say; `weft --help` lists them"},
+    {"rewrite", 0, "TABLE=SQL", "write this query's rows in place of a table's; may be repeated"},
+    {0},
+};
+
+const Verb CONVERT_VERB = {
+    .name = "convert",
+    .summary = "write a trace in another format, or edit it with SQL",
+    .usage = "TRACE... -o OUT [--to FORMAT]",
+    .details =
+        "Writes the traces' tables in a format, and notes what that format cannot hold. The output\n"
+        "appears whole or not at all. A rewrite's rows are written in order of their pos column.",
+    .examples =
+        "weft convert ctf-folder -o gpu.pftrace\n"
+        "weft convert trace.pb.gz --to gem5 -o core0.pb.gz \\\n    --rewrite 'gem5_inst=SELECT * FROM gem5_inst WHERE cpuid = 0'",
+    .options = OPTIONS,
+    .aligns = true,
+    .run = run_convert,
+};
+
+const Verb MERGE_VERB = {
+    .name = "merge",
+    .summary = "put traces of any formats on one timeline",
+    .usage = "TRACE... -o OUT",
+    .details =
+        "Writes one Perfetto trace, grouped by source. Inputs are aligned by their clocks where those\n"
+        "can be related, and otherwise by their starts; each offset is printed with how it was found.",
+    .examples = "weft merge system.pftrace run.armnn -o all.pftrace\n"
+                "weft merge rank0.json rank1.json --align event:ProfilerStep#3 -o ranks.pftrace\n"
+                "weft merge a.json b.json --align start --offset b.json=1.5ms -o both.pftrace",
+    .options = OPTIONS,
+    .aligns = true,
+    .run = run_merge,
+};

@@ -1,0 +1,58 @@
+#include "cli/inputs.h"
+#include "cli/verbs.h"
+#include "table/print.h"
+#include "timeline/tables.h"
+
+static const char *const STYLE_NAMES[] = {"text", "jsonl", "babeltrace", "gem5", NULL};
+
+static bool dump_native_tables(const Trace *trace, bool as_json, Sink *sink, weft_error *error) {
+    bool ok = true;
+    for (size_t i = timeline_table_count(); ok && i < map_count(&trace->tables); i++)
+        ok = table_print(trace_table_at(trace, i), as_json, true, sink, error);
+    return ok;
+}
+
+static bool run(Command *command, weft_error *error) {
+    int style = DUMP_TEXT;
+    if (!option_choice(command, "format", STYLE_NAMES, &style, error) ||
+        !open_inputs(command, 1, error))
+        return false;
+    Trace *trace = command->catalog.traces.items[0];
+    const char *table_name = option_value(command, "table");
+    const Table *table = table_name ? trace_table(trace, table_name) : NULL;
+    if (table_name && !table)
+        return fail_usage(error, "%s has no table '%s'; `weft info --all` lists them", trace->path,
+                          table_name);
+    if (style > DUMP_JSONL && table)
+        return fail_usage(error, "--table prints only text and jsonl");
+    if (style > DUMP_JSONL && style != (int)trace->format->own_style)
+        return fail_usage(error, "-f %s does not apply to %s, whose format is %s",
+                          STYLE_NAMES[style], trace->path, trace->format_name);
+    Sink *sink = command_out(command, error);
+    if (!sink)
+        return false;
+    before_results(sink);
+    if (table)
+        return table_print(table, style == DUMP_JSONL, false, sink, error);
+    if (!trace->format->dump)
+        return dump_native_tables(trace, style == DUMP_JSONL, sink, error);
+    return trace->format->dump(trace, (DumpStyle)style, sink, error);
+}
+
+const Verb DUMP_VERB = {
+    .name = "dump",
+    .summary = "print a trace's records as text",
+    .usage = "TRACE [-f STYLE]",
+    .details =
+        "Streams the records, one to a line. The babeltrace style, for CTF, is the text of\n"
+        "`babeltrace2 --clock-seconds --no-delta`; the gem5 style is that of gem5's decode scripts.",
+    .examples =
+        "weft dump trace.pb.gz | head\nweft dump lttng-folder -f babeltrace\nweft dump trace.pftrace --table slice -f jsonl",
+    .options =
+        (const Option[]){
+            {"format", 'f', "STYLE", "text (the default), jsonl, babeltrace or gem5"},
+            {"table", 't', "NAME", "print this table's rows instead of the records"},
+            {0},
+        },
+    .run = run,
+};

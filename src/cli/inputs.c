@@ -1,0 +1,225 @@
+#include "cli/inputs.h"
+
+#include <libgen.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cli/watch.h"
+#include "trace/open.h"
+
+#define MAX_WARNINGS 20 // for each input
+
+bool open_input(Command *command, const char *path, weft_error *error) {
+    VEC(const char *) settings = {0};
+    bool ok = true;
+    size_t place = 0;
+    for (const char *setting; ok && (setting = option_next(command, "set", &place));)
+        ok = vec_push(&settings, setting) || fail_memory(error);
+    weft_options options = {
+        .format = option_value(command, "input-format"),
+        .settings = settings.items,
+        .setting_count = settings.count,
+        .threads = command->limits.threads,
+    };
+    Trace *trace = ok ? trace_open(path, &options, NULL, &command->progress, error) : NULL;
+    vec_free(&settings);
+    if (!trace)
+        return false;
+    trace->id = (int)command->catalog.traces.count;
+    if (vec_push(&command->catalog.traces, trace))
+        return true;
+    weft_trace_close(trace);
+    return fail_memory(error);
+}
+
+bool open_inputs(Command *command, size_t most, weft_error *error) {
+    size_t count = command->operands.count, from_stdin = 0;
+    if (!count)
+        return fail_usage(error, "name a trace");
+    if (count > most)
+        return fail_usage(error, "%s takes at most %zu trace%s", command->verb->name, most,
+                          most > 1 ? "s" : "");
+    for (size_t i = 0; i < count; i++)
+        from_stdin += strcmp(command->operands.items[i], "-") == 0;
+    if (from_stdin > 1)
+        return fail_usage(error, "standard input can be named only once");
+    for (size_t i = 0; i < count; i++)
+        if (!open_input(command, command->operands.items[i], error))
+            return false;
+    return true;
+}
+
+Engine *command_engine(Command *command, weft_error *error) {
+    watch_lock();
+    if (!command->engine)
+        command->engine = engine_open(&command->catalog, command->limits, error);
+    watch_unlock();
+    return command->engine;
+}
+
+Sink *command_out(Command *command, weft_error *error) {
+    return command->out.name || sink_open(&command->out, "-", error) ? &command->out : NULL;
+}
+
+void before_results(const Sink *sink) {
+    if (isatty(sink->fd))
+        watch_hide_bar(true);
+}
+
+static bool is_file(const char *path, const struct stat *file) {
+    struct stat other;
+    bool found =
+        strcmp(path, "-") == 0 ? fstat(STDIN_FILENO, &other) == 0 : stat(path, &other) == 0;
+    return found && other.st_dev == file->st_dev && other.st_ino == file->st_ino;
+}
+
+static bool is_part_of(const Trace *trace, const struct stat *file) {
+    bool found = is_file(trace->path, file);
+    for (size_t i = 0; !found && i < trace->files.count; i++)
+        found = is_file(trace->files.items[i], file);
+    return found;
+}
+
+// A new file among those of a trace that is a folder would be read as one of them.
+static bool lands_among_files(const Trace *trace, const char *path) {
+    char room[PATH_MAX];
+    struct stat folder;
+    snprintf(room, sizeof room, "%s", path);
+    bool found = false;
+    if (stat(dirname(room), &folder) != 0)
+        return false;
+    for (size_t i = 0; !found && i < trace->files.count; i++) {
+        snprintf(room, sizeof room, "%s", trace->files.items[i]);
+        found = is_file(dirname(room), &folder);
+    }
+    return found;
+}
+
+static bool check_output(const Command *command, const char *path, weft_error *error) {
+    struct stat output;
+    bool is_stdout = strcmp(path, "-") == 0;
+    bool exists = (is_stdout ? fstat(STDOUT_FILENO, &output) : stat(path, &output)) == 0;
+    for (size_t i = 0; i < command->catalog.traces.count; i++) {
+        const Trace *trace = command->catalog.traces.items[i];
+        if (exists && (S_ISREG(output.st_mode) || S_ISDIR(output.st_mode)) &&
+            is_part_of(trace, &output))
+            return fail_usage(error, "the output %s is also an input", path);
+        if (!is_stdout && lands_among_files(trace, path))
+            return fail_usage(
+                error, "the output %s would become part of the trace %s; put it in another folder",
+                path, trace->path);
+    }
+    return true;
+}
+
+bool begin_output(Command *command, weft_error *error) {
+    const char *path = option_value(command, "output");
+    if (!path || !*path)
+        return fail_usage(error, "name the output with -o");
+    command->conversion.catalog = &command->catalog;
+    command->conversion.output.path = path;
+    return check_output(command, path, error);
+}
+
+bool finish_output(Command *command, weft_error *error) {
+    Conversion *conversion = &command->conversion;
+    bool is_damaged = false;
+    if (option_value(command, "strict") && !inputs_have_errors(command, &is_damaged, error))
+        return false;
+    if (is_damaged)
+        return fail(error, WEFT_ERROR_FORMAT,
+                    "%s was not written, since the trace is damaged and --strict is set",
+                    conversion->output.path);
+    watch_lock();
+    bool ok = (!conversion->notes.failed || fail_memory(error)) &&
+              output_finish(&conversion->output, error);
+    watch_unlock();
+    for (weft_text rest = buffer_text(&conversion->notes); ok && rest.size;) {
+        weft_text note = text_split(&rest, '\n');
+        say("note: %.*s", (int)note.size, note.data);
+    }
+    return ok;
+}
+
+static void print_whereabouts(Buffer *out, const Problem *problem) {
+    print_for_terminal(out, text_of(problem->file));
+    if (problem->offset != UNKNOWN)
+        buffer_printf(out, ": byte %" PRId64, problem->offset);
+    buffer_add_string(out, ": ");
+    print_for_terminal(out, text_of(problem->message));
+    buffer_printf(out, " [%s]", problem->kind->code);
+}
+
+void print_problem(Buffer *out, const Problem *problem) {
+    buffer_printf(out, "%s: ", severity_name(problem->kind->severity));
+    print_whereabouts(out, problem);
+}
+
+bool inputs_have_errors(Command *command, bool *found, weft_error *error) {
+    Problems problems = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < command->catalog.traces.count; i++) {
+        Trace *trace = command->catalog.traces.items[i];
+        ok = trace_survey(trace, error) && trace_problems(trace, &problems, error);
+        for (; problems.count; problems.count--)
+            *found |= vec_last(&problems).kind->severity == SEVERITY_ERROR;
+    }
+    vec_free(&problems);
+    return ok;
+}
+
+static void warn_once(Command *command, Buffer *line) {
+    bool is_new = true;
+    map_put(&command->warned, buffer_text(line), 0, &is_new);
+    if (is_new)
+        say("warning: %s", buffer_string(line));
+    line->size = 0;
+}
+
+// The worst come first, so that none of them is among those left out.
+static void warn_of(Command *command, const Problems *problems) {
+    Buffer line = {0};
+    size_t shown = 0;
+    for (Severity severity = SEVERITY_ERROR; severity <= SEVERITY_WARNING; severity++) {
+        for (size_t i = 0; i < problems->count && shown < MAX_WARNINGS; i++) {
+            if (problems->items[i].kind->severity != severity)
+                continue;
+            print_whereabouts(&line, &problems->items[i]);
+            warn_once(command, &line);
+            shown++;
+        }
+    }
+    if (shown < problems->count) {
+        buffer_printf(&line, "%zu more problems; `weft check` lists them all",
+                      problems->count - shown);
+        warn_once(command, &line);
+    }
+    buffer_free(&line);
+}
+
+void warn_of_problems(Command *command) {
+    for (size_t i = 0; i < command->catalog.traces.count; i++) {
+        Problems problems = {0};
+        weft_error error;
+        if (trace_problems(command->catalog.traces.items[i], &problems, &error))
+            warn_of(command, &problems);
+        else
+            say("warning: the list of problems is lost: %s", error.message);
+        vec_free(&problems);
+    }
+}
+
+void command_close(Command *command) {
+    engine_close(command->engine);
+    output_close(&command->conversion.output);
+    buffer_free(&command->conversion.notes);
+    sink_close(&command->out);
+    for (size_t i = 0; i < command->catalog.traces.count; i++)
+        weft_trace_close(command->catalog.traces.items[i]);
+    catalog_free(&command->catalog);
+    map_free(&command->warned);
+    vec_free(&command->options);
+    vec_free(&command->operands);
+}

@@ -1,0 +1,221 @@
+#include "base/json.h"
+#include "base/number.h"
+#include "cli/align.h"
+#include "cli/grid.h"
+#include "cli/inputs.h"
+#include "cli/rows.h"
+#include "cli/sql_file.h"
+#include "cli/verbs.h"
+#include "cli/watch.h"
+#include "reports/reports.h"
+
+#define DEFAULT_ROWS 15
+
+typedef struct Run {
+    Command *command;
+    Arena arena;
+    Reports built_in, chosen;
+    bool by_request; // the user named them, so one that has nothing to show says so
+    RowPrinter printer;
+    Buffer heading;
+    size_t printed;
+} Run;
+
+static bool list_reports(Run *run, weft_error *error) {
+    Grid grid = {.max_width = terminal_width(run->printer.sink)};
+    grid_add_column(&grid, "report", false);
+    grid_add_column(&grid, "shows", false);
+    for (size_t i = 0; i < run->built_in.count; i++) {
+        const Report *report = &run->built_in.items[i];
+        if (run->command->operands.count && !report_applies(report, &run->command->catalog))
+            continue;
+        grid_add_text(&grid, text_of(report->name));
+        grid_end_cell(&grid);
+        grid_add_text(&grid, text_of(report->title));
+        grid_end_cell(&grid);
+    }
+    bool ok = grid_print(&grid, run->printer.sink, error);
+    grid_free(&grid);
+    return ok;
+}
+
+// A name, or the first words of several: gpu stands for gpu_kernels, gpu_devices and so on.
+static bool choose_named(Run *run, weft_text name, weft_error *error) {
+    name = text_starts_with(name, "report_") ? text_after(name, strlen("report_")) : name;
+    size_t before = run->chosen.count;
+    for (int as_group = 0; as_group < 2 && run->chosen.count == before; as_group++) {
+        for (size_t i = 0; i < run->built_in.count; i++) {
+            const Report *report = &run->built_in.items[i];
+            if (strncmp(report->name, name.data, name.size) == 0 &&
+                report->name[name.size] == (as_group ? '_' : '\0') &&
+                !vec_push(&run->chosen, *report))
+                return fail_memory(error);
+        }
+    }
+    return run->chosen.count > before ||
+           fail_usage(error, "there is no report '%.*s'; `weft report --list` names them",
+                      (int)name.size, name.data);
+}
+
+static bool choose_file(Run *run, const char *path, weft_error *error) {
+    Buffer sql = {0};
+    Report report;
+    bool ok = read_sql_file(path, &sql, error) &&
+              ((report_parse(&report, path, buffer_string(&sql), &run->arena) &&
+                vec_push(&run->chosen, report)) ||
+               fail_memory(error));
+    buffer_free(&sql);
+    return ok;
+}
+
+static bool choose_reports(Run *run, weft_error *error) {
+    bool ok = true;
+    for (size_t i = 0; ok && i < run->command->options.count; i++) {
+        const GivenOption *given = &run->command->options.items[i];
+        if (strcmp(given->name, "input") == 0)
+            ok = choose_file(run, given->value, error);
+        for (weft_text names = text_of(given->value);
+             ok && names.data && strcmp(given->name, "only") == 0;)
+            ok = choose_named(run, text_trimmed(text_split(&names, ',')), error);
+    }
+    run->by_request = run->chosen.count > 0;
+    for (size_t i = 0; ok && !run->by_request && i < run->built_in.count; i++)
+        ok = vec_push(&run->chosen, run->built_in.items[i]) || fail_memory(error);
+    return ok;
+}
+
+static bool choose_row_limit(Run *run, weft_error *error) {
+    const char *given = option_value(run->command, "rows");
+    bool is_for_people = run->printer.style == ROWS_TABLE || run->printer.style == ROWS_MARKDOWN;
+    uint64_t rows = is_for_people ? DEFAULT_ROWS : 0;
+    if (given && !parse_digits(text_of(given), 10, &rows))
+        return fail_usage(error, "--rows takes a number, or 0 for all, not '%s'", given);
+    run->printer.max_rows = rows;
+    run->printer.shows_units = true;
+    if (!is_for_people && run->printer.style != ROWS_JSON && run->chosen.count > 1)
+        return fail_usage(error,
+                          "-f %s holds one table, so name one report with --only, or use -f json",
+                          ROW_STYLE_NAMES[run->printer.style]);
+    return true;
+}
+
+static weft_text heading_of(Run *run, const Report *report) {
+    Buffer *heading = &run->heading;
+    RowStyle style = run->printer.style;
+    heading->size = 0;
+    if (style == ROWS_JSON) {
+        buffer_add_string(heading, run->printed ? "," : "");
+        json_print_string(heading, text_of(report->name));
+        buffer_add_char(heading, ':');
+    } else if (style == ROWS_TABLE || style == ROWS_MARKDOWN) {
+        buffer_printf(heading, "%s%s", run->printed ? "\n" : "",
+                      style == ROWS_MARKDOWN ? "## " : "");
+        print_for_terminal(heading, text_of(report->title));
+        buffer_add_string(heading, " (");
+        print_for_terminal(heading, text_of(report->name));
+        buffer_add_string(heading, ")\n\n");
+    } else {
+        return (weft_text){0};
+    }
+    return buffer_text(heading);
+}
+
+static bool print_findings(void *context, Result *result, weft_error *error) {
+    RowPrinter *printer = context;
+    Grid escaped = {.is_markdown = printer->style == ROWS_MARKDOWN};
+    const Batch *batch;
+    bool ok;
+    for (printer->rows = 0; (ok = result_next(result, &batch, error)) && batch;) {
+        for (size_t row = 0; batch->columns[0].texts && row < batch->rows; row++) {
+            if (!batch->columns[0].valid[row])
+                continue;
+            if (!printer->rows++)
+                buffer_add_text(&escaped.text, printer->heading);
+            buffer_add_string(&escaped.text, "- ");
+            grid_add_text(&escaped, batch_text(batch, 0, row));
+            buffer_add_char(&escaped.text, '\n');
+        }
+    }
+    before_results(printer->sink);
+    buffer_add_text(&printer->sink->buffer, buffer_text(&escaped.text));
+    ok = ok && (!escaped.text.failed || fail_memory(error)) && sink_flush(printer->sink, error);
+    grid_free(&escaped);
+    return ok;
+}
+
+// One report that fails does not cost the others.
+static bool print_report(Run *run, const Report *report, weft_error *error) {
+    RowPrinter *printer = &run->printer;
+    bool as_list =
+        report->is_findings && (printer->style == ROWS_TABLE || printer->style == ROWS_MARKDOWN);
+    printer->heading = heading_of(run, report);
+    printer->rows = 0;
+    watch_hide_bar(false);
+    if (report_applies(report, &run->command->catalog) &&
+        !engine_run(run->command->engine, report->sql, as_list ? print_findings : print_rows,
+                    printer, error)) {
+        if (error->status != WEFT_ERROR_QUERY && error->status != WEFT_ERROR_MEMORY)
+            return false;
+        say("the report %s failed: %s", report->name, error->message);
+        run->command->exit_status = EXIT_FAILURE;
+    } else if (!printer->rows && run->by_request) {
+        say("the report %s has nothing to show for this trace", report->name);
+    }
+    run->printed += printer->rows > 0;
+    return true;
+}
+
+static bool print_reports(Run *run, weft_error *error) {
+    Buffer *out = &run->printer.sink->buffer;
+    bool ok = true, as_json = run->printer.style == ROWS_JSON;
+    buffer_add_string(out, as_json ? "{" : "");
+    for (size_t i = 0; ok && i < run->chosen.count; i++)
+        ok = print_report(run, &run->chosen.items[i], error);
+    buffer_add_string(out, ok && as_json ? "}\n" : "");
+    if (ok && !run->printed && !run->by_request)
+        say("no report has anything to show for this trace; `weft info` lists its tables");
+    return ok;
+}
+
+static bool run_verb(Command *command, weft_error *error) {
+    Run run = {.command = command};
+    bool ok = row_printer_open(&run.printer, command, error) &&
+              (reports_built_in(&run.built_in, &run.arena) || fail_memory(error));
+    if (ok && option_value(command, "list"))
+        ok = (!command->operands.count || open_inputs(command, MAX_INPUTS, error)) &&
+             list_reports(&run, error);
+    else if (ok)
+        ok = choose_reports(&run, error) && choose_row_limit(&run, error) &&
+             open_inputs(command, MAX_INPUTS, error) && align_inputs(command, false, error) &&
+             command_engine(command, error) && print_reports(&run, error);
+    vec_free(&run.built_in);
+    vec_free(&run.chosen);
+    buffer_free(&run.heading);
+    arena_free(&run.arena);
+    return ok;
+}
+
+const Verb REPORT_VERB = {
+    .name = "report",
+    .summary = "show where the time went",
+    .usage = "TRACE... [--only NAME]",
+    .details =
+        "Prints every report that applies to the traces. Each is also a view named report_NAME, for\n"
+        "`weft sql`. Tables and Markdown show readable units; the other styles keep exact numbers.",
+    .examples =
+        "weft report profile.json.gz\nweft report trace.pftrace --only slices --rows 50\n"
+        "weft report profile.sqlite --only gpu_devices -f csv\nweft report trace.pftrace -i my_report.sql",
+    .options =
+        (const Option[]){
+            {"only", 0, "NAME",
+             "a report, or a group such as gpu; may be repeated or joined by commas"},
+            {"input", 'i', "FILE", "run a SQL file of your own as a report; may be repeated"},
+            {"list", 0, NULL, "name the reports: all, or those that apply to the traces"},
+            {"rows", 'n', "COUNT",
+             "rows to show of each; by default 15 in tables, and 0 means all"},
+            ROW_STYLE_OPTION,
+            {0},
+        },
+    .aligns = true,
+    .run = run_verb,
+};

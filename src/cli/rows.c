@@ -1,0 +1,243 @@
+#include "cli/rows.h"
+
+#include <math.h>
+#include <unistd.h>
+
+#include "base/json.h"
+#include "base/number.h"
+#include "cli/grid.h"
+#include "cli/inputs.h"
+#include "cli/units.h"
+#include "table/print.h"
+
+#define ROWS_FOR_WIDTHS 1000
+
+const char *const ROW_STYLE_NAMES[] = {"table", "csv", "json", "jsonl", "markdown", NULL};
+
+typedef struct Printing {
+    RowPrinter *printer;
+    Result *result;
+    const ColumnDef *columns;
+    size_t count;
+    bool on_terminal;
+    Grid grid;
+    Buffer cell;
+} Printing;
+
+bool row_printer_open(RowPrinter *printer, Command *command, weft_error *error) {
+    int style = ROWS_TABLE;
+    if (!option_choice(command, "format", ROW_STYLE_NAMES, &style, error))
+        return false;
+    *printer = (RowPrinter){.sink = command_out(command, error), .style = (RowStyle)style};
+    return printer->sink != NULL;
+}
+
+static bool is_grid(RowStyle style) {
+    return style == ROWS_TABLE || style == ROWS_MARKDOWN;
+}
+
+// Without the quotes that JSON would put around it. Valid until the next call.
+static weft_text bare_value(Printing *printing, const Column *column, size_t row) {
+    weft_type type = column->def->type;
+    if (!column->items && (type == WEFT_TYPE_TEXT || type == WEFT_TYPE_JSON))
+        return column->texts[row];
+    printing->cell.size = 0;
+    if (!column->items && type == WEFT_TYPE_DOUBLE)
+        print_double(&printing->cell, column->values[row].f);
+    else
+        print_value(&printing->cell, column, row, column->items != NULL);
+    return buffer_text(&printing->cell);
+}
+
+// Empty text is quoted, which tells it from NULL.
+static void print_csv_field(const Printing *printing, weft_text text) {
+    Buffer *out = &printing->printer->sink->buffer;
+    bool quoted = !text.size;
+    for (size_t i = 0; i < text.size; i++)
+        quoted |= text.data[i] == ',' || text.data[i] == '"' || text.data[i] == '\n' ||
+                  text.data[i] == '\r';
+    buffer_repeat(out, '"', quoted);
+    while (text.data) {
+        (printing->on_terminal ? print_for_terminal : buffer_add_text)(out, text_split(&text, '"'));
+        buffer_repeat(out, '"', text.data ? 2 : quoted);
+    }
+}
+
+static void print_csv_row(Printing *printing, const Batch *batch, size_t row) {
+    Buffer *out = &printing->printer->sink->buffer;
+    for (size_t i = 0; i < printing->count; i++) {
+        const Column *column = &batch->columns[i];
+        if (column->valid[row] &&
+            (column->texts || column->items || column->def->type == WEFT_TYPE_DOUBLE))
+            print_csv_field(printing, bare_value(printing, column, row));
+        else if (column->valid[row])
+            print_value(out, column, row, false);
+        buffer_add_char(out, i + 1 < printing->count ? ',' : '\n');
+    }
+}
+
+static void print_json_row(const Printing *printing, const Batch *batch, size_t row) {
+    const RowPrinter *printer = printing->printer;
+    Buffer *out = &printer->sink->buffer;
+    buffer_add_string(out, printer->style == ROWS_JSONL ? "" : printer->rows ? ",\n" : "\n");
+    for (size_t i = 0; i < printing->count; i++) {
+        buffer_add_char(out, i ? ',' : '{');
+        json_print_string(out, text_of(printing->columns[i].name));
+        buffer_add_char(out, ':');
+        print_value(out, &batch->columns[i], row, true);
+    }
+    buffer_add_string(out, printer->style == ROWS_JSONL ? "}\n" : "}");
+}
+
+static bool is_address(weft_text name) {
+    return text_is(name, "pc") || text_ends_with(name, "_pc") || text_ends_with(name, "addr") ||
+           text_ends_with(name, "address");
+}
+
+static bool is_label(weft_text name) {
+    static const char *const names[] = {"ts",   "tick", "id",      "pid",   "tid",   "upid",
+                                        "utid", "uid",  "network", "layer", "stream"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (text_ends_with(name, names[i]) &&
+            (name.size == strlen(names[i]) || name.data[name.size - strlen(names[i]) - 1] == '_'))
+            return true;
+    return false;
+}
+
+// `digits` ends with a NUL.
+static void print_with_unit(Buffer *out, weft_text name, weft_text digits) {
+    double value;
+    uint64_t whole;
+    bool is_whole = parse_digits(digits, 10, &whole);
+    if (!parse_double(digits.data, &value) || !isfinite(value) || is_label(name))
+        buffer_add_text(out, digits);
+    else if (text_ends_with(name, "_ns"))
+        print_duration(out, value);
+    else if (text_ends_with(name, "bytes"))
+        print_size(out, value);
+    else if (text_ends_with(name, "share"))
+        buffer_printf(out, "%.1f%%", 100 * value);
+    else if (is_whole && is_address(name))
+        buffer_printf(out, "0x%" PRIx64, whole);
+    else if (is_whole && whole <= INT64_MAX)
+        print_count(out, (int64_t)whole);
+    else if (fabs(value) >= 1000 && fabs(value) < 1e18)
+        print_count(out, llround(value));
+    else
+        print_significant(out, value, 3);
+}
+
+static void add_grid_row(Printing *printing, const Batch *batch, size_t row) {
+    Grid *grid = &printing->grid;
+    bool shows_units = printing->printer->shows_units;
+    for (size_t i = 0; i < printing->count; i++) {
+        const Column *column = &batch->columns[i];
+        if (!column->valid[row]) {
+            buffer_add_string(&grid->text, shows_units ? "-" : "NULL");
+        } else if (shows_units && result_column_is_number(printing->result, i)) {
+            char digits[64] = {0};
+            weft_text value = bare_value(printing, column, row);
+            memcpy(digits, value.data, MIN(value.size, sizeof digits - 1));
+            print_with_unit(&grid->text, text_of(column->def->name), text_of(digits));
+        } else {
+            grid_add_text(grid, bare_value(printing, column, row));
+        }
+        grid_end_cell(grid);
+    }
+}
+
+static void add_grid_column(Printing *printing, size_t index) {
+    weft_text name = text_of(printing->columns[index].name);
+    bool is_number = result_column_is_number(printing->result, index);
+    if (printing->printer->shows_units && is_number && text_ends_with(name, "_ns"))
+        name.size -= strlen("_ns");
+    printing->cell.size = 0;
+    buffer_add_text(&printing->cell, name);
+    grid_add_column(&printing->grid, buffer_string(&printing->cell), is_number);
+}
+
+static void begin(Printing *printing) {
+    const RowPrinter *printer = printing->printer;
+    Buffer *out = &printer->sink->buffer;
+    before_results(printer->sink);
+    buffer_add_text(out, printer->heading);
+    printing->grid.is_markdown = printer->style == ROWS_MARKDOWN;
+    // A lone column, such as a query plan or a finding, is better wrapped than cut.
+    if (printer->style == ROWS_TABLE && printing->count > 1)
+        printing->grid.max_width =
+            printing->on_terminal || !printer->shows_units ? terminal_width(printer->sink) : 160;
+    for (size_t i = 0; i < printing->count; i++) {
+        if (is_grid(printer->style)) {
+            add_grid_column(printing, i);
+        } else if (printer->style == ROWS_CSV) {
+            print_csv_field(printing, text_of(printing->columns[i].name));
+            buffer_add_char(out, i + 1 < printing->count ? ',' : '\n');
+        }
+    }
+    buffer_add_string(out, printer->style == ROWS_JSON ? "[" : "");
+}
+
+static bool add_rows(Printing *printing, const Batch *batch, weft_error *error) {
+    RowPrinter *printer = printing->printer;
+    for (size_t row = 0; row < batch->rows; row++, printer->rows++) {
+        if (printer->max_rows && printer->rows >= printer->max_rows)
+            continue;
+        if (is_grid(printer->style))
+            add_grid_row(printing, batch, row);
+        else if (printer->style == ROWS_CSV)
+            print_csv_row(printing, batch, row);
+        else
+            print_json_row(printing, batch, row);
+    }
+    if (is_grid(printer->style))
+        return printer->rows < ROWS_FOR_WIDTHS || grid_print(&printing->grid, printer->sink, error);
+    return sink_drain(printer->sink, error);
+}
+
+static bool end(Printing *printing, weft_error *error) {
+    const RowPrinter *printer = printing->printer;
+    Buffer *out = &printer->sink->buffer;
+    if (!grid_print(&printing->grid, printer->sink, error))
+        return false;
+    buffer_add_string(out, printer->style != ROWS_JSON ? "" : printer->rows ? "\n]\n" : "]\n");
+    if (is_grid(printer->style) && printer->max_rows && printer->rows > printer->max_rows) {
+        buffer_add_string(out, printer->style == ROWS_MARKDOWN ? "\nand " : "and ");
+        print_count(out, (int64_t)(printer->rows - printer->max_rows));
+        buffer_add_string(out, " more\n");
+    }
+    return (!printing->cell.failed || fail_memory(error)) && sink_flush(printer->sink, error);
+}
+
+// A query plan is a drawing, which a grid would fold into one line.
+static bool print_plan(const Printing *printing, const Batch *batch) {
+    if (printing->printer->style != ROWS_TABLE || !batch || printing->count != 2 ||
+        strcmp(printing->columns[1].name, "explain_value") != 0 || !batch->columns[1].texts)
+        return false;
+    Buffer *out = &printing->printer->sink->buffer;
+    before_results(printing->printer->sink);
+    for (size_t row = 0; row < batch->rows; row++) {
+        for (weft_text rest = batch_text(batch, 1, row); rest.size; buffer_add_char(out, '\n'))
+            print_for_terminal(out, text_split(&rest, '\n'));
+    }
+    return true;
+}
+
+bool print_rows(void *printer, Result *result, weft_error *error) {
+    Printing printing = {.printer = printer, .result = result};
+    printing.columns = result_columns(result, &printing.count);
+    printing.on_terminal = isatty(printing.printer->sink->fd);
+    printing.printer->rows = 0;
+    const Batch *batch;
+    if (!result_next(result, &batch, error))
+        return false;
+    if ((!batch && printing.printer->heading.data) || print_plan(&printing, batch))
+        return sink_flush(printing.printer->sink, error);
+    begin(&printing);
+    bool ok = true;
+    while (ok && batch)
+        ok = add_rows(&printing, batch, error) && result_next(result, &batch, error);
+    ok = ok && end(&printing, error);
+    grid_free(&printing.grid);
+    buffer_free(&printing.cell);
+    return ok;
+}

@@ -1,0 +1,26 @@
+// Printing a query's rows.
+#pragma once
+
+#include "cli/command.h"
+
+typedef enum RowStyle { ROWS_TABLE, ROWS_CSV, ROWS_JSON, ROWS_JSONL, ROWS_MARKDOWN } RowStyle;
+
+extern const char *const ROW_STYLE_NAMES[];
+
+#define ROW_STYLE_OPTION                                                                           \
+    { "format", 'f', "STYLE", "table (the default), csv, json, jsonl or markdown" }
+
+typedef struct RowPrinter {
+    Sink *sink;
+    RowStyle style;
+    // For tables and Markdown: a column whose name ends in _ns, bytes or share shows that unit.
+    bool shows_units;
+    size_t max_rows;   // if not 0, the rest are only counted
+    weft_text heading; // if set, it is printed first, and a result without rows prints nothing
+    size_t rows;       // how many the last result had
+} RowPrinter;
+
+// Sets up a printer on standard output, in the style of --format.
+bool row_printer_open(RowPrinter *printer, Command *command, weft_error *error);
+// A ResultVisitor.
+bool print_rows(void *printer, Result *result, weft_error *error);

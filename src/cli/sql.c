@@ -1,0 +1,64 @@
+#include <unistd.h>
+
+#include "cli/align.h"
+#include "cli/inputs.h"
+#include "cli/shell.h"
+#include "cli/sql_file.h"
+#include "cli/verbs.h"
+
+static bool run_file(Engine *engine, const char *path, RowPrinter *printer, weft_error *error) {
+    Buffer sql = {0};
+    bool ok = read_sql_file(path, &sql, error) &&
+              engine_run(engine, buffer_string(&sql), print_rows, printer, error);
+    buffer_free(&sql);
+    return ok;
+}
+
+static bool run(Command *command, weft_error *error) {
+    const char *file = option_value(command, "input");
+    bool has_sql = file || option_value(command, "command");
+    for (size_t i = 0; i < command->operands.count; i++)
+        if (strcmp(command->operands.items[i], "-") == 0 &&
+            (!has_sql || (file && strcmp(file, "-") == 0)))
+            return fail_usage(
+                error, "the trace comes from standard input, so give the SQL with -c or -i FILE");
+    RowPrinter printer;
+    if (!row_printer_open(&printer, command, error) || !open_inputs(command, MAX_INPUTS, error) ||
+        !align_inputs(command, false, error))
+        return false;
+    Engine *engine = command_engine(command, error);
+    if (engine && !has_sql)
+        return isatty(STDIN_FILENO) ? run_shell(command, &printer, error)
+                                    : run_file(engine, "-", &printer, error);
+    bool ok = engine != NULL;
+    for (size_t i = 0; ok && i < command->options.count; i++) {
+        const GivenOption *given = &command->options.items[i];
+        if (strcmp(given->name, "command") == 0)
+            ok = engine_run(engine, given->value, print_rows, &printer, error);
+        else if (strcmp(given->name, "input") == 0)
+            ok = run_file(engine, given->value, &printer, error);
+    }
+    return ok;
+}
+
+const Verb SQL_VERB = {
+    .name = "sql",
+    .summary = "query traces, or open a shell on them",
+    .usage = "TRACE... [-c SQL | -i FILE]",
+    .details =
+        "Runs DuckDB SQL over the traces' tables. Tables of the same name are joined end to end, and\n"
+        "trace_id tells their inputs apart. Without -c or -i it opens a shell, or reads piped SQL.",
+    .examples = "weft sql trace.pb.gz -c 'SELECT type_name, count(*) FROM gem5_inst GROUP BY 1'\n"
+                "weft sql lttng-folder -f csv -c 'SELECT ts, name FROM event' > events.csv\n"
+                "weft sql trace.pftrace -c 'SHOW TABLES'\n"
+                "weft sql a.json b.json",
+    .options =
+        (const Option[]){
+            {"command", 'c', "SQL", "run these statements; may be repeated"},
+            {"input", 'i', "FILE", "run the statements in a file; may be repeated"},
+            ROW_STYLE_OPTION,
+            {0},
+        },
+    .aligns = true,
+    .run = run,
+};

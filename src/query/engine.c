@@ -1,0 +1,166 @@
+#include <stdio.h>
+
+#include "io/file.h"
+#include "io/folder.h"
+#include "query/duck.h"
+
+// With less for each thread, DuckDB's sorts and joins fail instead of spilling.
+#define MEMORY_PER_THREAD (36 * MIB)
+
+bool fail_query(weft_error *error, const char *message) {
+    weft_text text = text_of(message ? message : "the query failed");
+    if (text_starts_with(text, "INTERRUPT Error") || text_ends_with(text, ": interrupted"))
+        return fail(error, WEFT_ERROR_CANCELLED, "interrupted");
+    if (text_starts_with(text, "Out of Memory Error"))
+        return fail(
+            error, WEFT_ERROR_MEMORY,
+            "the query needs more memory than its limit; raise it with --memory-limit, or use fewer --threads");
+    return fail(error, WEFT_ERROR_QUERY, "%s", text.data);
+}
+
+static void add_quoted(Buffer *sql, const char *text, char quote) {
+    buffer_add_char(sql, quote);
+    for (; *text; text++)
+        buffer_repeat(sql, *text, *text == quote ? 2 : 1);
+    buffer_add_char(sql, quote);
+}
+
+void add_sql_identifier(Buffer *sql, const char *name) {
+    add_quoted(sql, name, '"');
+}
+
+void add_sql_string(Buffer *sql, const char *string) {
+    add_quoted(sql, string, '\'');
+}
+
+static bool open_database(Engine *engine, uint64_t memory_limit, weft_error *error) {
+    char threads[24], memory[32];
+    snprintf(threads, sizeof threads, "%zu", engine->threads);
+    snprintf(memory, sizeof memory, "%" PRIu64 "B", memory_limit);
+    const char *const settings[][2] = {
+        {"threads", threads},
+        {"memory_limit", memory},
+        {"temp_directory", engine->spill_folder},
+        {"autoinstall_known_extensions", "false"},
+        {"autoload_known_extensions", "false"},
+    };
+    duckdb_config config;
+    if (duckdb_create_config(&config) == DuckDBError)
+        return fail_memory(error);
+    bool ok = true;
+    for (size_t i = 0; ok && i < COUNT_OF(settings); i++)
+        ok = duckdb_set_config(config, settings[i][0], settings[i][1]) == DuckDBSuccess ||
+             fail(error, WEFT_ERROR_ARGUMENT, "DuckDB refuses %s = %s", settings[i][0],
+                  settings[i][1]);
+    char *message = NULL;
+    ok = ok && (duckdb_open_ext(NULL, &engine->database, config, &message) == DuckDBSuccess ||
+                fail_query(error, message));
+    duckdb_free(message);
+    duckdb_destroy_config(&config);
+    return ok && (duckdb_connect(engine->database, &engine->connection) == DuckDBSuccess ||
+                  fail_memory(error));
+}
+
+static bool create_spill_folder(Engine *engine, weft_error *error) {
+    char *path;
+    if (asprintf(&path, "%s/weft-XXXXXX", scratch_folder()) < 0)
+        return fail_memory(error);
+    engine->spill_folder = mkdtemp(path);
+    if (engine->spill_folder)
+        return true;
+    error_set_errno(error, "create a scratch folder in", scratch_folder());
+    free(path);
+    return false;
+}
+
+Engine *engine_open(Catalog *catalog, EngineLimits limits, weft_error *error) {
+    Engine *engine = malloc(sizeof *engine);
+    if (!engine)
+        return (void)fail_memory(error), NULL;
+    uint64_t memory = limits.memory ? limits.memory : DEFAULT_MEMORY_LIMIT;
+    size_t affordable = MAX(memory / MEMORY_PER_THREAD, 1);
+    *engine = (Engine){
+        .threads = limits.threads ? limits.threads : MIN(processor_count(), affordable),
+        .catalog_lock = PTHREAD_MUTEX_INITIALIZER,
+        .catalog = catalog,
+        .views_lock = PTHREAD_MUTEX_INITIALIZER,
+    };
+    if (create_spill_folder(engine, error) && open_database(engine, memory, error) &&
+        scans_register(engine, error))
+        return engine;
+    engine_close(engine);
+    return NULL;
+}
+
+void engine_close(Engine *engine) {
+    if (!engine)
+        return;
+    duckdb_disconnect(&engine->connection);
+    duckdb_close(&engine->database);
+    if (engine->spill_folder)
+        folder_remove(engine->spill_folder);
+    free(engine->spill_folder);
+    map_free(&engine->views);
+    free(engine);
+}
+
+static bool fail_to_prepare(Engine *engine, duckdb_prepared_statement *statement,
+                            weft_error *error) {
+    fail_query(error, duckdb_prepare_error(*statement));
+    duckdb_destroy_prepare(statement);
+    views_explain(engine, error);
+    return false;
+}
+
+static bool run_statement(Engine *engine, duckdb_extracted_statements all, size_t index,
+                          ResultVisitor *visit, void *context, weft_error *error) {
+    duckdb_prepared_statement statement = NULL;
+    if (duckdb_prepare_extracted_statement(engine->connection, all, index, &statement) ==
+        DuckDBError)
+        return fail_to_prepare(engine, &statement, error);
+    Result *result = result_open(statement, NULL, error);
+    bool ok = result && (!visit || !result_has_rows(result) || visit(context, result, error));
+    result_close(result);
+    return ok;
+}
+
+bool engine_run(Engine *engine, const char *sql, ResultVisitor *visit, void *context,
+                weft_error *error) {
+    if (!views_prepare(engine, sql, error))
+        return false;
+    duckdb_extracted_statements all = NULL;
+    size_t count = duckdb_extract_statements(engine->connection, sql, &all);
+    const char *message = count ? NULL : duckdb_extract_statements_error(all);
+    bool ok = !message || fail_query(error, message);
+    for (size_t i = 0; ok && i < count; i++)
+        ok = run_statement(engine, all, i, visit, context, error);
+    duckdb_destroy_extracted(&all);
+    return ok;
+}
+
+Result *engine_select(Engine *engine, const char *sql, weft_error *error) {
+    duckdb_connection connection;
+    duckdb_prepared_statement statement = NULL;
+    if (!views_prepare(engine, sql, error))
+        return NULL;
+    if (duckdb_connect(engine->database, &connection) == DuckDBError)
+        return (void)fail_memory(error), NULL;
+    if (duckdb_prepare(connection, sql, &statement) == DuckDBError) {
+        fail_to_prepare(engine, &statement, error);
+    } else if (duckdb_prepared_statement_type(statement) != DUCKDB_STATEMENT_TYPE_SELECT) {
+        error_set(error, WEFT_ERROR_QUERY, "only a SELECT can be used here");
+        duckdb_destroy_prepare(&statement);
+    } else {
+        return result_open(statement, connection, error);
+    }
+    duckdb_disconnect(&connection);
+    return NULL;
+}
+
+void engine_interrupt(Engine *engine) {
+    duckdb_interrupt(engine->connection);
+}
+
+const char *engine_spill_folder(const Engine *engine) {
+    return engine->spill_folder;
+}

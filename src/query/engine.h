@@ -1,0 +1,37 @@
+// SQL over a catalog's tables and the built-in views.
+#pragma once
+
+#include "query/result.h"
+#include "table/catalog.h"
+
+#define DEFAULT_MEMORY_LIMIT (150 * MIB)
+
+typedef struct Engine Engine;
+
+// Zero for a default.
+typedef struct EngineLimits {
+    size_t threads;
+    uint64_t memory;
+} EngineLimits;
+
+// The catalog must outlive the engine.
+Engine *engine_open(Catalog *catalog, EngineLimits limits, weft_error *error);
+// After its results. Accepts NULL.
+void engine_close(Engine *engine);
+
+typedef bool ResultVisitor(void *context, Result *result, weft_error *error);
+
+// Runs statements in turn and shows `visit`, which may be NULL, each one that returns rows.
+// For one thread at a time.
+bool engine_run(Engine *engine, const char *sql, ResultVisitor *visit, void *context,
+                weft_error *error);
+// Starts one SELECT on a connection of its own, so that any number can be read at once.
+Result *engine_select(Engine *engine, const char *sql, weft_error *error);
+
+// Stops what engine_run is doing. For any thread.
+void engine_interrupt(Engine *engine);
+// The private folder that sorts and joins spill to.
+const char *engine_spill_folder(const Engine *engine);
+
+void add_sql_identifier(Buffer *sql, const char *name);
+void add_sql_string(Buffer *sql, const char *string);

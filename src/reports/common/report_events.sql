@@ -1,0 +1,8 @@
+-- Events by kind
+-- How many events of each name the trace has, and when the first and last came.
+-- needs: event
+SELECT name, count(*) AS count, count(*) / sum(count(*)) OVER () AS share,
+       min(ts) - min(min(ts)) OVER () AS first_ns, max(ts) - min(min(ts)) OVER () AS last_ns
+FROM event
+GROUP BY name
+ORDER BY count DESC, name

@@ -1,0 +1,88 @@
+#include "reports/reports.h"
+
+#include "query/views.h"
+
+static const char PREFIX[] = "report_";
+static const char *const KEYS[] = {"needs:", "plot:"};
+
+// Takes the next line of the opening comment off `rest`.
+static bool next_comment(weft_text *rest, weft_text *line) {
+    if (!rest->data || !text_starts_with(*rest, "--"))
+        return false;
+    *line = text_trimmed(text_after(text_split(rest, '\n'), 2));
+    return true;
+}
+
+static bool is_key(weft_text line) {
+    for (size_t i = 0; i < COUNT_OF(KEYS); i++)
+        if (text_starts_with(line, KEYS[i]))
+            return true;
+    return false;
+}
+
+bool report_parse(Report *report, const char *path, const char *sql, Arena *arena) {
+    weft_text name = text_of(strrchr(path, '/') ? strrchr(path, '/') + 1 : path);
+    name = text_starts_with(name, PREFIX) ? text_after(name, strlen(PREFIX)) : name;
+    name.size -= text_ends_with(name, ".sql") ? strlen(".sql") : 0;
+    weft_text rest = text_of(sql), title = name, line;
+    Buffer description = {0};
+    for (bool is_first = true; next_comment(&rest, &line); is_first = false) {
+        if (is_key(line) || !line.size)
+            continue;
+        if (is_first)
+            title = line;
+        else
+            buffer_printf(&description, "%s%.*s", description.size ? " " : "", (int)line.size,
+                          line.data);
+    }
+    *report = (Report){
+        .name = arena_copy(arena, name.data, name.size),
+        .title = arena_copy(arena, title.data, title.size),
+        .description = arena_string(arena, buffer_string(&description)),
+        .sql = arena_string(arena, sql),
+        .is_findings = text_ends_with(name, "findings"),
+    };
+    bool ok =
+        report->name && report->title && report->description && report->sql && !description.failed;
+    buffer_free(&description);
+    return ok;
+}
+
+static int compare_reports(const void *left, const void *right) {
+    const Report *a = left, *b = right;
+    return a->is_findings != b->is_findings ? b->is_findings - a->is_findings
+                                            : strcmp(a->name, b->name);
+}
+
+bool reports_built_in(Reports *reports, Arena *arena) {
+    for (const EmbeddedFile *file = BUILT_IN_SQL; file->name; file++) {
+        Report report;
+        if (text_starts_with(view_name(file), PREFIX) &&
+            !(report_parse(&report, file->name, file->text, arena) && vec_push(reports, report)))
+            return false;
+    }
+    vec_sort(reports, compare_reports);
+    return true;
+}
+
+weft_text report_key(const Report *report, const char *key) {
+    weft_text rest = text_of(report->sql), line;
+    while (next_comment(&rest, &line))
+        if (text_is(text_split(&line, ':'), key) && line.data)
+            return text_trimmed(line);
+    return (weft_text){0};
+}
+
+bool report_applies(const Report *report, const Catalog *catalog) {
+    for (weft_text needs = report_key(report, "needs"); needs.size;) {
+        weft_text name = text_trimmed(text_split(&needs, ','));
+        bool is_supplied = false;
+        for (size_t i = 0; !is_supplied && i < catalog->traces.count; i++) {
+            const Table *table = map_find(&catalog->traces.items[i]->tables, name);
+            is_supplied = table && table->ops && table->rows != 0;
+        }
+        if (!is_supplied)
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,23 @@
+// A report is a SELECT under a comment: its title, then what it shows, and a line "needs: TABLE,
+// ..." naming the tables without which it has nothing to say. Built-in ones are report_NAME.sql.
+#pragma once
+
+#include "table/catalog.h"
+
+typedef struct Report {
+    const char *name; // without report_ and .sql
+    const char *title;
+    const char *description; // one paragraph
+    const char *sql;         // the whole file
+    bool is_findings;        // its name ends in "findings", and its one column holds sentences
+} Report;
+
+typedef VEC(Report) Reports;
+
+// The strings live in `arena`. Findings come first, and then the rest by name.
+bool reports_built_in(Reports *reports, Arena *arena);
+bool report_parse(Report *report, const char *path, const char *sql, Arena *arena);
+// The value of a comment line "KEY: VALUE" in the report's header; `data` is NULL if it has none.
+weft_text report_key(const Report *report, const char *key);
+// Whether some input supplies each table that the report needs.
+bool report_applies(const Report *report, const Catalog *catalog);

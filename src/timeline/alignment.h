@@ -1,0 +1,30 @@
+// How far each of several traces must move to share the first one's time axis.
+#pragma once
+
+#include "table/trace.h"
+
+typedef enum AlignMethod {
+    ALIGN_NOT,
+    ALIGN_BY_CLOCK,
+    ALIGN_BY_START,
+    ALIGN_BY_CLOCK_OR_START,
+    ALIGN_BY_EVENT
+} AlignMethod;
+
+typedef struct AlignRequest {
+    AlignMethod method;
+    const char *event; // the name of a slice or event, for ALIGN_BY_EVENT
+} AlignRequest;
+
+typedef struct Alignment {
+    int64_t offset_ns;
+    int64_t uncertainty_ns; // or UNKNOWN
+    char basis[200];        // how it was found, in words
+    bool found;
+} Alignment;
+
+// `found` is zeroed and has a place for each trace. None may have been moved yet.
+bool find_alignments(Trace **traces, size_t count, AlignRequest request, Alignment *found,
+                     weft_error *error);
+// Fails if the trace's times would no longer fit in 64 bits.
+bool move_trace(Trace *trace, __int128_t offset_ns, weft_error *error);

@@ -1,0 +1,63 @@
+#include "io/pair_file.h"
+#include "io/sorter.h"
+#include "support.h"
+
+// With so little memory there are hundreds of runs to merge.
+static void spilled_sort_is_ordered_and_stable(void **state) {
+    (void)state;
+    weft_error error;
+    uint64_t seed = 1, count = 50000;
+    Sorter *sorter = sorter_open(16 * KIB, &error);
+    for (uint64_t i = 0; i < count; i++) {
+        SortKey key = {(int64_t)(next_random(&seed) % 100) - 50, 0, 0};
+        assert_ok(sorter_add(sorter, key, KEY_OF(i), &error), error);
+    }
+    int64_t last_key = INT64_MIN;
+    uint64_t last_index = 0;
+    for (const SortRecord *record;; count--) {
+        assert_ok(sorter_next(sorter, &record, &error), error);
+        if (!record)
+            break;
+        uint64_t index;
+        memcpy(&index, record->payload.data, sizeof index);
+        assert_true(record->key.first > last_key ||
+                    (record->key.first == last_key && index > last_index));
+        last_key = record->key.first;
+        last_index = index;
+    }
+    assert_int_equal(count, 0);
+    sorter_close(sorter);
+}
+
+static void pair_file_finds_every_value_of_a_key(void **state) {
+    (void)state;
+    enum { KEYS = 60, STEP = 23 }; // so that the later keys span blocks
+    weft_error error;
+    Sorter *sorter = sorter_open(64 * KIB, &error);
+    for (int64_t key = KEYS; key-- > 0;)
+        for (int64_t value = 0; value < key * STEP; value++)
+            assert_ok(sorter_add(sorter, (SortKey){2 * key, value, 0}, (weft_text){"", 0}, &error),
+                      error);
+    PairFile file = {0};
+    PairCursor cursor = {0};
+    assert_ok(pair_file_build(&file, sorter, &error), error);
+    uint64_t seed = 2;
+    for (int i = 0; i < 500; i++) {
+        int64_t key = (int64_t)(next_random(&seed) % (2 * KEYS + 5));
+        assert_ok(pair_file_find(&file, &cursor, key, &error), error);
+        assert_int_equal(cursor.values.count, key % 2 || key >= 2 * KEYS ? 0 : key / 2 * STEP);
+        for (size_t v = 0; v < cursor.values.count; v++)
+            assert_int_equal(cursor.values.items[v], v);
+    }
+    pair_cursor_free(&cursor);
+    pair_file_close(&file);
+    sorter_close(sorter);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(spilled_sort_is_ordered_and_stable),
+        cmocka_unit_test(pair_file_finds_every_value_of_a_key),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,79 @@
+// Sinks and sources, through every kind of compression.
+#include <unistd.h>
+
+#include "base/text.h"
+#include "io/sink.h"
+#include "io/source.h"
+#include "support.h"
+
+static const char *const NAMES[] = {"plain", "packed.gz", "packed.zst"};
+
+static void write_sample(const char *path, Buffer *content) {
+    uint64_t seed = 3;
+    while (content->size < 3 * MIB)
+        buffer_printf(content, "%" PRIu64 " ", next_random(&seed) % 1000);
+    weft_error error;
+    Sink sink;
+    assert_ok(sink_open(&sink, path, &error), error);
+    for (size_t at = 0; at < content->size; at += 1000) {
+        buffer_add(&sink.buffer, content->data + at, MIN(1000, content->size - at));
+        assert_ok(sink_drain(&sink, &error), error);
+    }
+    assert_int_not_equal(access(path, F_OK), 0);
+    assert_ok(sink_finish(&sink, &error), error);
+    sink_close(&sink);
+}
+
+// Returns how many problems there were.
+static size_t read_back(const char *path, bool ahead, Buffer *content) {
+    weft_error error;
+    Input input;
+    ProblemLog log = PROBLEM_LOG_INIT;
+    assert_ok(input_open(&input, path, &error), error);
+    Source *source = source_open(&input, ahead, &error);
+    for (bool ended = false; !ended;)
+        assert_ok(source_append(source, content, 77777, &ended, &error), error);
+    source_report_damage(source, &log);
+    size_t problems = map_count(&log.groups);
+    problems_free(&log);
+    source_close(source);
+    input_close(&input);
+    return problems;
+}
+
+static void what_is_written_is_read(void **state) {
+    (void)state;
+    for (size_t i = 0; i < 2 * COUNT_OF(NAMES); i++) {
+        Buffer written = {0}, read = {0};
+        const char *path = temporary_path(NAMES[i / 2]);
+        write_sample(path, &written);
+        assert_int_equal(read_back(path, i % 2, &read), 0);
+        assert_int_equal(text_compare(buffer_text(&written), buffer_text(&read)), 0);
+        unlink(path);
+        buffer_free(&written);
+        buffer_free(&read);
+    }
+}
+
+static void a_cut_stream_gives_its_start_and_a_problem(void **state) {
+    (void)state;
+    for (size_t i = 1; i < COUNT_OF(NAMES); i++) {
+        Buffer written = {0}, read = {0};
+        const char *path = temporary_path(NAMES[i]);
+        write_sample(path, &written);
+        assert_int_equal(truncate(path, 500000), 0);
+        assert_int_equal(read_back(path, true, &read), 1);
+        assert_in_range(read.size, 500000, written.size - 1);
+        assert_memory_equal(read.data, written.data, read.size);
+        buffer_free(&written);
+        buffer_free(&read);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(what_is_written_is_read),
+        cmocka_unit_test(a_cut_stream_gives_its_start_and_a_problem),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
