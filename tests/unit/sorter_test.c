@@ -1,3 +1,4 @@
+#include "base/map.h"
 #include "io/pair_file.h"
 #include "io/sorter.h"
 #include "support.h"
