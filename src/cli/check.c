@@ -22,18 +22,17 @@ static void print_verdict(Buffer *out, const Trace *trace, const Problems *probl
 static bool check(Command *command, const char *path, Buffer *out, weft_error *error) {
     Problems problems = {0};
     bool is_damaged = false;
-    if (!open_input(command, path, error))
-        return false;
-    Trace *trace = vec_last(&command->catalog.traces);
-    bool ok =
-        inputs_have_errors(command, &is_damaged, error) && trace_problems(trace, &problems, error);
-    if (ok)
-        print_verdict(out, trace, &problems);
+    bool ok = open_input(command, path, error) && inputs_have_errors(command, &is_damaged, error);
+    for (size_t i = 0; i < command->catalog.traces.count; i++) {
+        ok = ok && trace_problems(command->catalog.traces.items[i], &problems, error);
+        if (ok && i + 1 == command->catalog.traces.count)
+            print_verdict(out, command->catalog.traces.items[i], &problems);
+    }
     if (is_damaged)
         command->exit_status = EXIT_FAILURE;
     vec_free(&problems);
-    weft_trace_close(trace);
-    command->catalog.traces.count--;
+    while (command->catalog.traces.count)
+        weft_trace_close(command->catalog.traces.items[--command->catalog.traces.count]);
     return ok;
 }
 

@@ -4,6 +4,7 @@
 #include "cli/align.h"
 #include "cli/inputs.h"
 #include "cli/verbs.h"
+#include "query/parquet.h"
 #include "query/query_table.h"
 #include "trace/registry.h"
 
@@ -19,7 +20,7 @@ static bool choose_writer(const Command *command, const char *path, const char *
     const char *name = option_value(command, "to");
     const Writer *by_fallback = NULL;
     Buffer known = {0};
-    for (size_t i = 0; (*found = writer_at(i)); i++) {
+    for (size_t i = 0; (*found = i ? writer_at(i - 1) : &PARQUET_WRITER); i++) {
         if (name ? strcmp((*found)->name, name) == 0 : implies(*found, path))
             break;
         if (!name && fallback && strcmp((*found)->name, fallback) == 0)

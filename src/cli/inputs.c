@@ -7,11 +7,12 @@
 #include <unistd.h>
 
 #include "cli/watch.h"
+#include "query/parquet.h"
 #include "trace/open.h"
 
 #define MAX_WARNINGS 20 // for each input
 
-bool open_input(Command *command, const char *path, weft_error *error) {
+static Trace *open_trace(Command *command, const char *path, weft_error *error) {
     VEC(const char *) settings = {0};
     bool ok = true;
     size_t place = 0;
@@ -23,15 +24,29 @@ bool open_input(Command *command, const char *path, weft_error *error) {
         .setting_count = settings.count,
         .threads = command->limits.threads,
     };
-    Trace *trace = ok ? trace_open(path, &options, NULL, &command->progress, error) : NULL;
+    Trace *trace =
+        ok ? trace_open(path, &options, &PARQUET_FORMAT, &command->progress, error) : NULL;
     vec_free(&settings);
-    if (!trace)
-        return false;
-    trace->id = (int)command->catalog.traces.count;
-    if (vec_push(&command->catalog.traces, trace))
-        return true;
-    weft_trace_close(trace);
-    return fail_memory(error);
+    return trace;
+}
+
+bool open_input(Command *command, const char *path, weft_error *error) {
+    for (size_t source = 0, sources = 1; source < sources; source++) {
+        Trace *trace = open_trace(command, path, error);
+        if (!trace)
+            return false;
+        trace->id = (int)command->catalog.traces.count;
+        if (trace->id == MAX_INPUTS || !vec_push(&command->catalog.traces, trace)) {
+            bool is_full = trace->id == MAX_INPUTS;
+            weft_trace_close(trace);
+            return is_full ? fail_usage(error, "there are more than %d inputs", MAX_INPUTS)
+                           : fail_memory(error);
+        }
+        if (trace->format == &PARQUET_FORMAT &&
+            !parquet_choose_source(trace, source, &sources, error))
+            return false;
+    }
+    return true;
 }
 
 bool open_inputs(Command *command, size_t most, weft_error *error) {
@@ -48,13 +63,17 @@ bool open_inputs(Command *command, size_t most, weft_error *error) {
     for (size_t i = 0; i < count; i++)
         if (!open_input(command, command->operands.items[i], error))
             return false;
-    return true;
+    return command->catalog.traces.count <= most ||
+           fail_usage(
+               error,
+               "a Parquet export of several traces counts as that many inputs, and %s takes %zu",
+               command->verb->name, most);
 }
 
 Engine *command_engine(Command *command, weft_error *error) {
     watch_lock();
     if (!command->engine)
-        command->engine = engine_open(&command->catalog, command->limits, error);
+        command->engine = engine_open(&command->catalog, error);
     watch_unlock();
     return command->engine;
 }

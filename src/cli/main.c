@@ -24,11 +24,11 @@ static void print_overview(FILE *to) {
     fputs("\nReads: ", to);
     for (size_t i = 0; format_at(i); i++)
         fprintf(to, " %s", format_at(i)->name);
-    fputs("\nWrites:", to);
+    fputs(" parquet\nWrites:", to);
     for (size_t i = 0; writer_at(i); i++)
         fprintf(to, " %s", writer_at(i)->name);
     fputs(
-        "\n\nA trace is a file, a folder, or - for standard input; gzip and zstd are undone.\n"
+        " parquet\n\nA trace is a file, a folder, or - for standard input; gzip and zstd are undone.\n"
         "`weft VERB --help` gives a verb's options and examples, and `weft --version` the release.\n",
         to);
 }
@@ -78,6 +78,7 @@ static bool run_verb(Command *command, weft_error *error) {
         prepare_process();
         watch_start(command);
     }
+    engines_set_limits(command->limits);
     bool ok = command->verb->run(command, error), is_damaged = false;
     if (command->out.name) { // even what came before a failure
         weft_error later;

@@ -1,5 +1,4 @@
 #include "base/json.h"
-#include "base/number.h"
 #include "cli/align.h"
 #include "cli/grid.h"
 #include "cli/inputs.h"
@@ -84,19 +83,14 @@ static bool choose_reports(Run *run, weft_error *error) {
     return ok;
 }
 
-static bool choose_row_limit(Run *run, weft_error *error) {
-    const char *given = option_value(run->command, "rows");
-    bool is_for_people = run->printer.style == ROWS_TABLE || run->printer.style == ROWS_MARKDOWN;
-    uint64_t rows = is_for_people ? DEFAULT_ROWS : 0;
-    if (given && !parse_digits(text_of(given), 10, &rows))
-        return fail_usage(error, "--rows takes a number, or 0 for all, not '%s'", given);
-    run->printer.max_rows = rows;
+static bool choose_layout(Run *run, weft_error *error) {
+    RowStyle style = run->printer.style;
     run->printer.shows_units = true;
-    if (!is_for_people && run->printer.style != ROWS_JSON && run->chosen.count > 1)
+    if ((style == ROWS_CSV || style == ROWS_JSONL) && run->chosen.count > 1)
         return fail_usage(error,
                           "-f %s holds one table, so name one report with --only, or use -f json",
-                          ROW_STYLE_NAMES[run->printer.style]);
-    return true;
+                          ROW_STYLE_NAMES[style]);
+    return limit_rows(&run->printer, run->command, DEFAULT_ROWS, error);
 }
 
 static weft_text heading_of(Run *run, const Report *report) {
@@ -185,7 +179,7 @@ static bool run_verb(Command *command, weft_error *error) {
         ok = (!command->operands.count || open_inputs(command, MAX_INPUTS, error)) &&
              list_reports(&run, error);
     else if (ok)
-        ok = choose_reports(&run, error) && choose_row_limit(&run, error) &&
+        ok = choose_reports(&run, error) && choose_layout(&run, error) &&
              open_inputs(command, MAX_INPUTS, error) && align_inputs(command, false, error) &&
              command_engine(command, error) && print_reports(&run, error);
     vec_free(&run.built_in);

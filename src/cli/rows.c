@@ -36,6 +36,15 @@ static bool is_grid(RowStyle style) {
     return style == ROWS_TABLE || style == ROWS_MARKDOWN;
 }
 
+bool limit_rows(RowPrinter *printer, const Command *command, size_t usual, weft_error *error) {
+    const char *given = option_value(command, "rows");
+    uint64_t rows = is_grid(printer->style) ? usual : 0;
+    if (given && !parse_digits(text_of(given), 10, &rows))
+        return fail_usage(error, "--rows takes a number, or 0 for all, not '%s'", given);
+    printer->max_rows = rows;
+    return true;
+}
+
 // Without the quotes that JSON would put around it. Valid until the next call.
 static weft_text bare_value(Printing *printing, const Column *column, size_t row) {
     weft_type type = column->def->type;
@@ -116,7 +125,7 @@ static void print_with_unit(Buffer *out, weft_text name, weft_text digits) {
     else if (text_ends_with(name, "bytes"))
         print_size(out, value);
     else if (text_ends_with(name, "share"))
-        buffer_printf(out, "%.1f%%", 100 * value);
+        buffer_printf(out, text_is(name, "change_share") ? "%+.1f%%" : "%.1f%%", 100 * value);
     else if (is_whole && is_address(name))
         buffer_printf(out, "0x%" PRIx64, whole);
     else if (is_whole && whole <= INT64_MAX)
@@ -151,6 +160,9 @@ static void add_grid_column(Printing *printing, size_t index) {
     bool is_number = result_column_is_number(printing->result, index);
     if (printing->printer->shows_units && is_number && text_ends_with(name, "_ns"))
         name.size -= strlen("_ns");
+    if (printing->printer->shows_units &&
+        (text_is(name, "change_share") || text_is(name, "noise_share")))
+        name.size -= strlen("_share");
     printing->cell.size = 0;
     buffer_add_text(&printing->cell, name);
     grid_add_column(&printing->grid, buffer_string(&printing->cell), is_number);

@@ -22,5 +22,7 @@ typedef struct RowPrinter {
 
 // Sets up a printer on standard output, in the style of --format.
 bool row_printer_open(RowPrinter *printer, Command *command, weft_error *error);
+// Sets `max_rows` from --rows. Without that, only tables and Markdown are cut, to `usual` rows.
+bool limit_rows(RowPrinter *printer, const Command *command, size_t usual, weft_error *error);
 // A ResultVisitor.
 bool print_rows(void *printer, Result *result, weft_error *error);

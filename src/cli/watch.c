@@ -61,8 +61,7 @@ static void remove_partial_results(const Command *command) {
     for (int round = 0; round < 2; round++) {
         if (output->partial_folder)
             folder_remove(output->partial_folder);
-        if (command->engine)
-            folder_remove(engine_spill_folder(command->engine));
+        engines_remove_spills();
     }
 }
 

@@ -8,7 +8,8 @@
 struct Engine {
     duckdb_database database;
     duckdb_connection connection;
-    char *spill_folder;
+    Engine *next_open;
+    char *spill_folder; // private, unlike one that DuckDB would make
     size_t threads;
 
     pthread_mutex_t catalog_lock;

@@ -7,6 +7,23 @@
 // With less for each thread, DuckDB's sorts and joins fail instead of spilling.
 #define MEMORY_PER_THREAD (36 * MIB)
 
+static struct {
+    EngineLimits limits;
+    pthread_mutex_t lock;
+    Engine *open;
+} engines = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+void engines_set_limits(EngineLimits limits) {
+    engines.limits = limits;
+}
+
+void engines_remove_spills(void) {
+    pthread_mutex_lock(&engines.lock);
+    for (const Engine *engine = engines.open; engine; engine = engine->next_open)
+        folder_remove(engine->spill_folder);
+    pthread_mutex_unlock(&engines.lock);
+}
+
 bool fail_query(weft_error *error, const char *message) {
     weft_text text = text_of(message ? message : "the query failed");
     if (text_starts_with(text, "INTERRUPT Error") || text_ends_with(text, ": interrupted"))
@@ -65,15 +82,32 @@ static bool create_spill_folder(Engine *engine, weft_error *error) {
     char *path;
     if (asprintf(&path, "%s/weft-XXXXXX", scratch_folder()) < 0)
         return fail_memory(error);
+    pthread_mutex_lock(&engines.lock);
     engine->spill_folder = mkdtemp(path);
-    if (engine->spill_folder)
-        return true;
-    error_set_errno(error, "create a scratch folder in", scratch_folder());
-    free(path);
-    return false;
+    if (engine->spill_folder) {
+        engine->next_open = engines.open;
+        engines.open = engine;
+    } else {
+        error_set_errno(error, "create a scratch folder in", scratch_folder());
+        free(path);
+    }
+    pthread_mutex_unlock(&engines.lock);
+    return engine->spill_folder != NULL;
 }
 
-Engine *engine_open(Catalog *catalog, EngineLimits limits, weft_error *error) {
+static void remove_spill_folder(Engine *engine) {
+    pthread_mutex_lock(&engines.lock);
+    Engine **link = &engines.open;
+    while (*link != engine)
+        link = &(*link)->next_open;
+    *link = engine->next_open;
+    folder_remove(engine->spill_folder);
+    pthread_mutex_unlock(&engines.lock);
+    free(engine->spill_folder);
+}
+
+Engine *engine_open(Catalog *catalog, weft_error *error) {
+    EngineLimits limits = engines.limits;
     Engine *engine = malloc(sizeof *engine);
     if (!engine)
         return (void)fail_memory(error), NULL;
@@ -98,8 +132,7 @@ void engine_close(Engine *engine) {
     duckdb_disconnect(&engine->connection);
     duckdb_close(&engine->database);
     if (engine->spill_folder)
-        folder_remove(engine->spill_folder);
-    free(engine->spill_folder);
+        remove_spill_folder(engine);
     map_free(&engine->views);
     free(engine);
 }
@@ -159,8 +192,4 @@ Result *engine_select(Engine *engine, const char *sql, weft_error *error) {
 
 void engine_interrupt(Engine *engine) {
     duckdb_interrupt(engine->connection);
-}
-
-const char *engine_spill_folder(const Engine *engine) {
-    return engine->spill_folder;
 }

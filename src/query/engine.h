@@ -14,8 +14,13 @@ typedef struct EngineLimits {
     uint64_t memory;
 } EngineLimits;
 
+// For each engine that this process opens from now on.
+void engines_set_limits(EngineLimits limits);
+// For a process that a signal is ending: removes the folders that engines spill to.
+void engines_remove_spills(void);
+
 // The catalog must outlive the engine.
-Engine *engine_open(Catalog *catalog, EngineLimits limits, weft_error *error);
+Engine *engine_open(Catalog *catalog, weft_error *error);
 // After its results. Accepts NULL.
 void engine_close(Engine *engine);
 
@@ -30,8 +35,6 @@ Result *engine_select(Engine *engine, const char *sql, weft_error *error);
 
 // Stops what engine_run is doing. For any thread.
 void engine_interrupt(Engine *engine);
-// The private folder that sorts and joins spill to.
-const char *engine_spill_folder(const Engine *engine);
 
 void add_sql_identifier(Buffer *sql, const char *name);
 void add_sql_string(Buffer *sql, const char *string);

@@ -1,12 +1,5 @@
 #include "query/query_table.h"
 
-typedef struct QuerySource {
-    Engine *engine;
-    const char *select;
-    bool *given; // by the table's column
-    bool sorts;
-} QuerySource;
-
 static void add_picked_column(Buffer *sql, const Table *table, int index) {
     const QuerySource *source = table->data;
     if (index < 0 || !source->given[index]) {
@@ -73,27 +66,28 @@ static bool match_columns(const Table *table, QuerySource *source, weft_error *e
         if (ok)
             source->given[index] = true;
     }
-    source->sorts &= find_column(columns, count, "pos") >= 0;
+    source->sorts = find_column(columns, count, "pos") >= 0;
     result_close(result);
     return ok;
 }
 
-bool query_table_supply(Table *table, Engine *engine, const char *select, bool sorts,
-                        weft_error *error) {
+void query_table_supply(Table *table, QuerySource *source) {
+    for (size_t i = 0; i < table->column_count; i++)
+        table->columns[i].names = NULL;
+    table->ops = &QUERY_OPS;
+    table->data = source;
+}
+
+static bool supply_rewritten(Table *table, Engine *engine, const char *select, weft_error *error) {
     Arena *arena = &table->trace->arena;
     weft_text text = text_trimmed(text_of(select));
     text.size -= text_ends_with(text, ";");
     QuerySource made = {engine, arena_copy(arena, text.data, text.size),
-                        arena_alloc(arena, table->column_count, sizeof(bool)), sorts};
+                        arena_alloc(arena, table->column_count, sizeof(bool)), true};
     QuerySource *source = arena_copy(arena, &made, sizeof made);
     if (!source || !source->select || !source->given)
         return fail_memory(error);
-    for (size_t i = 0; i < table->column_count; i++) {
-        table->columns[i].names = NULL;
-        table->columns[i].is_id = false;
-    }
-    table->ops = &QUERY_OPS;
-    table->data = source;
+    query_table_supply(table, source);
     return match_columns(table, source, error);
 }
 
@@ -108,7 +102,6 @@ bool rewrite_table(Catalog *catalog, Trace *holder, Engine *engine, const char *
     if (all->rewritten)
         return fail(error, WEFT_ERROR_ARGUMENT, "%s is rewritten twice", name);
     Table *table = trace_add_table(holder, all->name, all->columns, all->column_count - 1);
-    return (table || fail_memory(error)) &&
-           query_table_supply(table, engine, select, true, error) &&
+    return (table || fail_memory(error)) && supply_rewritten(table, engine, select, error) &&
            catalog_rewrite(catalog, table, error);
 }

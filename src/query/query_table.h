@@ -3,13 +3,19 @@
 
 #include "query/engine.h"
 
-// Gives `table` the rows of `select`, which is copied. Columns are matched by name and cast to the
-// table's types; one that the query lacks is NULL, and one that the table lacks is an error.
-// With `sorts`, rows come in order of `pos` if the query has that.
-bool query_table_supply(Table *table, Engine *engine, const char *select, bool sorts,
-                        weft_error *error);
+// All of it lives as long as the table.
+typedef struct QuerySource {
+    Engine *engine;
+    const char *select;
+    bool *given; // by the table's column: whether the query has one of that name, or it is NULL
+    bool sorts;  // by `pos`
+} QuerySource;
+
+// Gives the table the query's rows, cast to the table's types.
+void query_table_supply(Table *table, QuerySource *source);
 
 // Makes `select`, which sees the engine's own catalog, stand for a table of `catalog`. The new
-// table belongs to `holder`, a trace that has no file.
+// table belongs to `holder`, a trace that has no file. A column that the query lacks is NULL,
+// and one that the table lacks is an error.
 bool rewrite_table(Catalog *catalog, Trace *holder, Engine *engine, const char *name,
                    const char *select, weft_error *error);

@@ -1,0 +1,172 @@
+#include "base/json.h"
+#include "query/engine.h"
+#include "query/parquet.h"
+
+// Smaller than DuckDB's default, so that a group of wide rows fits the memory limit.
+#define ROW_GROUP_ROWS 32768
+
+typedef struct Export {
+    Catalog *catalog;
+    Engine *engine;
+    char *folder;
+    const Window *window; // or NULL
+    Buffer manifest;
+} Export;
+
+static bool has_column(const Union *all, const char *name) {
+    return find_column(all->columns, all->column_count, name) >= 0;
+}
+
+static void add_overlap(Buffer *sql, Window window, bool has_dur) {
+    buffer_printf(sql, "(ts IS NULL OR (ts < %" PRId64 " AND (ts >= %" PRId64, window.end,
+                  window.start);
+    if (has_dur)
+        buffer_printf(sql, " OR dur IS NULL OR ts::HUGEINT + dur > %" PRId64, window.start);
+    buffer_add_string(sql, ")))");
+}
+
+static void add_filter(const Export *export, const Union *all, Buffer *sql) {
+    bool is_empty = true; // and so not worth a scan: a kernel trace has hundreds of such tables
+    for (size_t i = 0; i < all->member_count; i++)
+        is_empty &= !all->members[i].table->ops || all->members[i].table->rows == 0;
+    if (is_empty) {
+        buffer_add_string(sql, " LIMIT 0");
+    } else if (export->window && has_column(all, "ts")) {
+        buffer_add_string(sql, " WHERE ");
+        add_overlap(sql, *export->window, has_column(all, "dur"));
+    } else if (export->window && strcmp(all->name, "flow") == 0) {
+        for (int end = 0; end < 2; end++) {
+            buffer_printf(sql, " %s IN (SELECT id FROM slice WHERE ",
+                          end ? "AND slice_in" : "WHERE slice_out");
+            add_overlap(sql, *export->window, true);
+            buffer_add_char(sql, ')');
+        }
+    }
+}
+
+static void describe_table(Buffer *out, const Union *all) {
+    buffer_printf(out, "\n    {\"name\": \"%s\", \"columns\": [", all->name);
+    for (size_t i = 0; i + 1 < all->column_count; i++) {
+        const ColumnDef *column = &all->columns[i];
+        buffer_printf(out, "%s{\"name\": \"%s\", \"type\": \"%s\"%s%s}", i ? ", " : "",
+                      column->name, type_sql_name(column->type),
+                      column->is_list ? ", \"list\": true" : "",
+                      column->is_id ? ", \"id\": true" : "");
+    }
+    buffer_add_string(out, "]}");
+}
+
+static bool write_table(Export *export, const Union *all, weft_error *error) {
+    Buffer sql = {0}, path = {0};
+    buffer_add_string(&sql, "COPY (SELECT ");
+    for (size_t i = 0; i < all->column_count; i++) {
+        buffer_add_string(&sql, i ? ", " : "");
+        add_sql_identifier(&sql, all->columns[i].name);
+        buffer_add_string(&sql, all->columns[i].names ? "::VARCHAR AS " : " AS ");
+        add_sql_identifier(&sql, all->columns[i].name);
+    }
+    buffer_printf(&sql, " FROM weft_table('%s')", all->name);
+    add_filter(export, all, &sql);
+    buffer_add_string(&sql, ") TO ");
+    buffer_printf(&path, "%s/%s.parquet", export->folder, all->name);
+    add_sql_string(&sql, buffer_string(&path));
+    buffer_printf(
+        &sql,
+        " (FORMAT parquet, COMPRESSION zstd, ROW_GROUP_SIZE %d, KV_METADATA {weft_format_version: '%d'})",
+        ROW_GROUP_ROWS, PARQUET_FORMAT_VERSION);
+    bool ok = (!(sql.failed || path.failed) || fail_memory(error)) &&
+              engine_run(export->engine, buffer_string(&sql), NULL, NULL, error);
+    describe_table(&export->manifest, all);
+    buffer_free(&sql);
+    buffer_free(&path);
+    return ok;
+}
+
+static void describe_link(Buffer *out, ClockLink link, int64_t moved_by, bool is_first) {
+    buffer_add_string(out, is_first ? "{\"clock\": " : ", {\"clock\": ");
+    json_print_string(out, text_of(link.clock));
+    buffer_printf(out, ", \"offset_ns\": %" PRId64,
+                  (int64_t)((uint64_t)link.offset_ns - (uint64_t)moved_by));
+    if (link.uncertainty_ns != UNKNOWN)
+        buffer_printf(out, ", \"uncertainty_ns\": %" PRId64, link.uncertainty_ns);
+    buffer_add_char(out, '}');
+}
+
+// Times are exported as aligned, so a trace that was moved is no longer on its own clock.
+static void describe_source(Buffer *out, const Trace *trace, const Window *window) {
+    buffer_printf(out, "\n    {\"format\": \"%s\"", trace->format_name);
+    if (trace->clock) {
+        buffer_add_string(out, ", \"clock\": ");
+        json_print_string(out, text_of(trace->offset_ns ? "aligned" : trace->clock));
+    }
+    Window span = {trace->first_ts + trace->offset_ns, trace->last_ts + trace->offset_ns};
+    if (trace->first_ts != UNKNOWN)
+        buffer_printf(out, ", \"first_ts\": %" PRId64 ", \"last_ts\": %" PRId64,
+                      window ? MAX(span.start, window->start) : span.start,
+                      window ? MIN(span.end, window->end - 1) : span.end);
+    buffer_add_string(out, ", \"clock_links\": [");
+    for (size_t i = 0; i < trace->clock_links.count; i++)
+        describe_link(out, trace->clock_links.items[i], trace->offset_ns, i == 0);
+    if (trace->clock && trace->offset_ns)
+        describe_link(out, (ClockLink){trace->clock, 0, 0}, trace->offset_ns,
+                      !trace->clock_links.count);
+    buffer_add_string(out, "]}");
+}
+
+static bool write_tables(Export *export, weft_error *error) {
+    Buffer *out = &export->manifest;
+    buffer_printf(out,
+                  "{\n  \"format_version\": %d,\n  \"written_by\": \"weft %s\",\n  \"sources\": [",
+                  PARQUET_FORMAT_VERSION, weft_version());
+    for (size_t i = 0; i < export->catalog->traces.count; i++) {
+        if (!trace_survey(export->catalog->traces.items[i], error))
+            return false;
+        buffer_add_string(out, i ? "," : "");
+        describe_source(out, export->catalog->traces.items[i], export->window);
+    }
+    buffer_add_string(out, "\n  ],\n  \"tables\": [");
+    Names names;
+    bool ok = catalog_table_names(export->catalog, &names, error);
+    for (size_t i = 0; ok && i < names.count; i++) {
+        const Union *all;
+        buffer_add_string(out, i ? "," : "");
+        ok = catalog_find(export->catalog, names.items[i], &all, error) &&
+             write_table(export, all, error);
+    }
+    buffer_add_string(out, "\n  ]\n}\n");
+    return ok && (!out->failed || fail_memory(error));
+}
+
+static bool write_export(Conversion *conversion, const Window *window, weft_error *error) {
+    const char *folder = output_folder(&conversion->output, error);
+    if (!folder)
+        return false;
+    // In full, or DuckDB would take a name such as ~x or s3: for something else.
+    Export export = {
+        .catalog = conversion->catalog, .folder = realpath(folder, NULL), .window = window};
+    Sink manifest = {0};
+    if (export.folder || fail_errno(error, "create", conversion->output.path))
+        export.engine = engine_open(conversion->catalog, error);
+    bool ok = export.engine && write_tables(&export, error) &&
+              output_member(&conversion->output, MANIFEST_NAME, &manifest, error);
+    if (ok)
+        buffer_add_text(&manifest.buffer, buffer_text(&export.manifest));
+    ok = ok && sink_finish(&manifest, error);
+    sink_close(&manifest);
+    engine_close(export.engine);
+    buffer_free(&export.manifest);
+    free(export.folder);
+    return ok;
+}
+
+static bool write_all(Conversion *conversion, weft_error *error) {
+    return write_export(conversion, NULL, error);
+}
+
+bool parquet_cut(Trace *trace, Window window, Conversion *conversion, weft_error *error) {
+    (void)trace;
+    return write_export(conversion, &window, error);
+}
+
+const Writer PARQUET_WRITER = {
+    .name = "parquet", .suffixes = (const char *const[]){".parquet", NULL}, .write = write_all};

@@ -1,0 +1,130 @@
+#include "reports/comparison.h"
+
+#include "base/number.h"
+
+// What has no duration is compared by count. A simulator is deterministic, so its counts are exact.
+static const struct {
+    const char *table, *name, *kind;
+    bool is_exact;
+} COUNTED[] = {
+    {"gem5_inst", "type_name", "op class", true},
+    {"gem5_packet", "cmd_name", "command", true},
+    {"gem5_dep", "type", "record type", true},
+    {"event", "name", "event", false},
+};
+
+static bool has_table(const Catalog *catalog, const char *name) {
+    return trace_table(catalog->traces.items[0], name) ||
+           trace_table(catalog->traces.items[1], name);
+}
+
+static void add_counts(Buffer *sql, size_t index) {
+    buffer_printf(
+        sql,
+        "UNION ALL BY NAME SELECT 'count' AS measure, '%s' AS kind, coalesce(%s::VARCHAR, '') AS name,\n"
+        "  nullif(count(*) FILTER (trace_id = 0), 0) AS old_count,\n"
+        "  nullif(count(*) FILTER (trace_id = 1), 0) AS new_count,\n"
+        "  old_count AS old_total, new_count AS new_total, new_count / old_count - 1 AS change,\n"
+        "  %s AS noise, greatest(old_count / sum(old_count) OVER (), new_count / sum(new_count) OVER ()) AS weight,\n"
+        "  %s AS is_judged\n"
+        "FROM %s GROUP BY %s\n",
+        COUNTED[index].kind, COUNTED[index].name,
+        // Three standard deviations, if events came at random.
+        COUNTED[index].is_exact ? "0" : "3 * sqrt(old_count + new_count) / old_count",
+        COUNTED[index].is_exact ? "true" : "false", COUNTED[index].table, COUNTED[index].name);
+}
+
+// The same instructions may take longer, which no count shows.
+static bool add_simulated_time(Buffer *sql, const Catalog *catalog, weft_error *error) {
+    uint64_t spans[2];
+    for (size_t i = 0; i < 2; i++) {
+        Trace *trace = catalog->traces.items[i];
+        if (!trace_table(trace, "gem5_header"))
+            return true;
+        if (!trace_survey(trace, error))
+            return false;
+        spans[i] = (uint64_t)trace->last_ts - (uint64_t)trace->first_ts;
+    }
+    if (spans[0] && spans[1])
+        buffer_printf(
+            sql,
+            "UNION ALL BY NAME SELECT 'time' AS measure, 'run' AS kind, 'simulated time' AS name,\n"
+            "  1 AS old_count, 1 AS new_count, %" PRIu64 " AS old_total, %" PRIu64
+            " AS new_total,\n"
+            "  old_total AS old_median, new_total AS new_median, new_total / old_total - 1 AS change,\n"
+            "  0 AS noise, 1 AS weight, true AS is_judged\n",
+            spans[0], spans[1]);
+    return true;
+}
+
+bool comparison_build(Engine *engine, const Catalog *catalog, double threshold, weft_error *error) {
+    Buffer sql = {0};
+    buffer_add_string(
+        &sql,
+        "CREATE TABLE comparison AS SELECT *,\n"
+        "  CASE WHEN old_count IS NULL THEN 'new' WHEN new_count IS NULL THEN 'gone'\n"
+        "    WHEN change = 0 OR (change IS NULL AND old_median = new_median) THEN 'same'\n"
+        "    WHEN abs(change) <= noise THEN 'within noise'\n"
+        "    ELSE if(coalesce(change, new_median) > 0, if(measure = 'time', 'slower', 'higher'), if(measure = 'time', 'faster', 'lower'))\n"
+        "      || if(noise IS NULL, ', noise unknown', '') END AS verdict,\n"
+        "  coalesce(is_judged AND weight >= 0.01 AND change > coalesce(noise, 0) AND change > ");
+    print_double(&sql, threshold);
+    // Whether a counter should rise or fall is not known, so it is shown but not judged.
+    buffer_add_string(
+        &sql,
+        ", false) AS regressed\nFROM (SELECT *, measure = 'time' AS is_judged FROM diff_measures\n");
+    for (size_t i = 0; i < COUNT_OF(COUNTED); i++)
+        if (has_table(catalog, COUNTED[i].table))
+            add_counts(&sql, i);
+    bool ok = add_simulated_time(&sql, catalog, error);
+    buffer_add_char(&sql, ')');
+    ok = ok && (!sql.failed || fail_memory(error)) &&
+         engine_run(engine, buffer_string(&sql), NULL, NULL, error);
+    buffer_free(&sql);
+    return ok;
+}
+
+#define IMPORTANT_FIRST                                                                            \
+    "ORDER BY regressed DESC, verdict IN ('same', 'within noise'), abs(coalesce(new_total, 0) - coalesce(old_total, 0)) DESC, name, kind"
+
+const Report COMPARISON_SECTIONS[] = {
+    {
+        .name = "times",
+        .title = "Times",
+        .description = "Slices, kernels and layers by name. The change is per occurrence.",
+        .sql =
+            "SELECT name, kind, old_count, new_count, old_total AS old_total_ns, new_total AS new_total_ns,\n"
+            "       old_median AS old_median_ns, new_median AS new_median_ns,\n"
+            "       change AS change_share, noise AS noise_share, verdict\n"
+            "FROM comparison WHERE measure = 'time'\n" IMPORTANT_FIRST,
+    },
+    {
+        .name = "counts",
+        .title = "Counts",
+        .description = "Op classes, commands and events by name.",
+        .sql =
+            "SELECT name, kind, old_count, new_count, change AS change_share, noise AS noise_share, verdict\n"
+            "FROM comparison WHERE measure = 'count'\n" IMPORTANT_FIRST,
+    },
+    {
+        .name = "counters",
+        .title = "Counters",
+        .description = "Counter samples by name.",
+        .sql = "SELECT name, old_count, new_count, old_total, new_total, old_median, new_median,\n"
+               "       change AS change_share, noise AS noise_share, verdict\n"
+               "FROM comparison WHERE measure = 'counter'\n"
+               "ORDER BY verdict IN ('same', 'within noise'), abs(change) DESC, name",
+    },
+    {0},
+};
+
+const char COMPARISON_ROWS[] =
+    "SELECT measure, kind, name, old_count, new_count, old_total, new_total, old_median, new_median, change, noise, verdict, regressed FROM comparison " IMPORTANT_FIRST;
+
+const char COMPARISON_VERDICT[] =
+    "SELECT count(*) FILTER (regressed), arg_max(name, change) FILTER (regressed), max(change::DOUBLE) FILTER (regressed),\n"
+    "  (SELECT min(least(coalesce(old_share, 0), coalesce(new_share, 0)))::DOUBLE FROM (\n"
+    "     SELECT sum(old_total) FILTER (new_count > 0) / sum(old_total) AS old_share,\n"
+    "            sum(new_total) FILTER (old_count > 0) / sum(new_total) AS new_share\n"
+    "     FROM comparison WHERE is_judged GROUP BY measure))\n"
+    "FROM comparison";

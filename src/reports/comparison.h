@@ -1,0 +1,15 @@
+// Two runs side by side: input 0 is the old one and input 1 the new.
+#pragma once
+
+#include "query/engine.h"
+#include "reports/reports.h"
+
+// Fills the table `comparison`, whose `regressed` marks what grew by more than `threshold`.
+bool comparison_build(Engine *engine, const Catalog *catalog, double threshold, weft_error *error);
+
+// Its rows in sections for people, ending with a NULL name, and all in one for programs.
+extern const Report COMPARISON_SECTIONS[];
+extern const char COMPARISON_ROWS[];
+// One row: the regressions' count, the worst one's name and change, and the lesser of the shares
+// of each run that the other has too, which is NULL if nothing could be judged.
+extern const char COMPARISON_VERDICT[];
