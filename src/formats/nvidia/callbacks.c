@@ -1,0 +1,17 @@
+#include "formats/nvidia/callbacks.h"
+
+static const char *const RUNTIME_NAMES[] = {
+#include "formats/nvidia/runtime_callbacks.inc"
+};
+
+static const char *const DRIVER_NAMES[] = {
+#include "formats/nvidia/driver_callbacks.inc"
+};
+
+const char *runtime_callback_name(int64_t id) {
+    return (uint64_t)id < COUNT_OF(RUNTIME_NAMES) ? RUNTIME_NAMES[id] : NULL;
+}
+
+const char *driver_callback_name(int64_t id) {
+    return (uint64_t)id < COUNT_OF(DRIVER_NAMES) ? DRIVER_NAMES[id] : NULL;
+}

@@ -1,0 +1,196 @@
+// A smaller database with the same schema: the rows that overlap a window, and those without times.
+#include <unistd.h>
+
+#include "formats/nvidia/activity.h"
+#include "io/file.h"
+
+typedef struct Cut {
+    Trace *trace;
+    Window window;
+    Decoder decoder;
+    sqlite3 *copy;
+    uint64_t refused_rows, refused_definitions;
+} Cut;
+
+// True also for what only a damaged row or schema causes, which is counted in `refused`.
+static bool settle(int status, uint64_t *refused, weft_error *error) {
+    if (status == SQLITE_OK || status == SQLITE_DONE)
+        return true;
+    if (status == SQLITE_NOMEM)
+        return fail_memory(error);
+    if (!refused || !status_is_damage(status))
+        return fail(error, WEFT_ERROR_IO, "cannot build a database in %s: %s", scratch_folder(),
+                    sqlite3_errstr(status));
+    ++*refused;
+    return true;
+}
+
+static bool execute(Cut *cut, const char *sql, weft_error *error) {
+    return settle(sqlite3_exec(cut->copy, sql, NULL, NULL, NULL), NULL, error);
+}
+
+static int deny_queries(void *context, int action, const char *first, const char *second,
+                        const char *schema, const char *trigger) {
+    (void)context, (void)first, (void)second, (void)schema, (void)trigger;
+    return action == SQLITE_SELECT ? SQLITE_DENY : SQLITE_OK;
+}
+
+// The text comes from the input, so it may only define something. Returns SQLite's status.
+static int define(Cut *cut, const char *definition) {
+    if (!text_starts_with(text_of(definition), "CREATE "))
+        return SQLITE_CORRUPT;
+    sqlite3_stmt *statement;
+    sqlite3_set_authorizer(cut->copy, deny_queries, NULL);
+    int status = prepare_formatted(cut->copy, &statement, "%s", definition);
+    if (statement)
+        status = sqlite3_step(statement);
+    sqlite3_finalize(statement);
+    sqlite3_set_authorizer(cut->copy, NULL, NULL);
+    return status;
+}
+
+static const Dependent *dependent_of(const Dialect *dialect, const StoredTable *table) {
+    for (const Dependent *dependent = dialect->dependents; dependent->name; dependent++)
+        if (strcasecmp(dependent->name, table->name) == 0)
+            return dependent;
+    return NULL;
+}
+
+// Fills temp.used with the keys that the copy refers to. False if the owner cannot say.
+static bool gather_references(Cut *cut, const Dependent *dependent) {
+    char *sql = sqlite3_mprintf("DELETE FROM temp.used; INSERT OR IGNORE INTO temp.used "
+                                "SELECT o.\"%w\" FROM main.\"%w\" AS o",
+                                dependent->reference, dependent->owner);
+    bool ok = sql && sqlite3_exec(cut->copy, sql, NULL, NULL, NULL) == SQLITE_OK;
+    sqlite3_free(sql);
+    return ok;
+}
+
+static int prepare_insert(Cut *cut, const StoredTable *table, sqlite3_stmt **insert) {
+    const Dependent *dependent = dependent_of(cut->decoder.profile->dialect, table);
+    int key = dependent ? stored_column(table, dependent->key) : -1;
+    sqlite3_str *sql = sqlite3_str_new(cut->copy);
+    sqlite3_str_appendf(sql, "INSERT INTO main.\"%w\" SELECT ?", table->name);
+    for (size_t i = 1; i < table->column_count; i++)
+        sqlite3_str_appendall(sql, ", ?");
+    if (key >= 0 && gather_references(cut, dependent))
+        sqlite3_str_appendf(sql, " WHERE ?%d IN temp.used", key + 1);
+    int status = sqlite3_str_errcode(sql);
+    if (status == SQLITE_OK)
+        status = prepare_formatted(cut->copy, insert, "%s", sqlite3_str_value(sql));
+    sqlite3_free(sqlite3_str_finish(sql));
+    return status;
+}
+
+// `start` and `end` are columns, or -1. A row without a time lives throughout.
+static Window life_of_row(const Decoder *decoder, int start, int end) {
+    sqlite3_stmt *row = decoder->rows.statement;
+    int64_t first = start < 0 ? UNKNOWN : column_integer(row, start + 1),
+            last = end < 0 ? UNKNOWN : column_integer(row, end + 1);
+    first = profile_time(decoder->profile, first);
+    if (first == UNKNOWN)
+        return (Window){INT64_MIN, INT64_MAX};
+    return (Window){first, MAX(first, profile_time(decoder->profile, last))};
+}
+
+static bool copy_rows(Cut *cut, const StoredTable *table, sqlite3_stmt *insert, weft_error *error) {
+    Decoder *decoder = &cut->decoder;
+    int start = stored_column(table, "start"), end = stored_column(table, "end");
+    start = start < 0 ? stored_column(table, "timestamp") : start;
+    if (!rows_select(&decoder->rows, table, NULL, table->column_count, error))
+        return false;
+    rows_seek(&decoder->rows, ALL_ROWS);
+    Step step;
+    while ((step = rows_next(&decoder->rows, error)) == STEP_MORE) {
+        Window life = life_of_row(decoder, start, end);
+        if (cut->trace->progress->cancelled)
+            return fail(error, WEFT_ERROR_CANCELLED, "interrupted");
+        if (!decoder->profile->dialect->widen_for_cut(decoder, &life, error))
+            return false;
+        if (life.start >= cut->window.end ||
+            (life.start < cut->window.start && life.end <= cut->window.start))
+            continue;
+        int status = SQLITE_OK;
+        for (int i = 1; status == SQLITE_OK && i <= (int)table->column_count; i++)
+            status =
+                sqlite3_bind_value(insert, i, sqlite3_column_value(decoder->rows.statement, i));
+        status = status == SQLITE_OK ? sqlite3_step(insert) : status;
+        sqlite3_reset(insert);
+        if (!settle(status, &cut->refused_rows, error))
+            return false;
+    }
+    return step == STEP_END;
+}
+
+static bool copy_table(Cut *cut, const StoredTable *table, weft_error *error) {
+    sqlite3_stmt *insert = NULL;
+    int status = define(cut, table->definition);
+    if (status == SQLITE_DONE)
+        status = prepare_insert(cut, table, &insert);
+    bool ok = settle(status, &cut->refused_definitions, error) &&
+              (!insert || copy_rows(cut, table, insert, error));
+    sqlite3_finalize(insert);
+    return ok;
+}
+
+static bool build(Cut *cut, weft_error *error) {
+    const Profile *profile = cut->decoder.profile;
+    const Database *database = &profile->database;
+    char settings[200];
+    sqlite3_snprintf(sizeof settings, settings,
+                     "PRAGMA page_size = %d; PRAGMA journal_mode = OFF; BEGIN;"
+                     "CREATE TEMP TABLE used (id PRIMARY KEY) WITHOUT ROWID",
+                     (int)database->page_size);
+    bool ok = execute(cut, settings, error);
+    for (int dependents = 0; dependents < 2; dependents++) {
+        for (size_t i = 0; ok && i < map_count(&database->tables); i++) {
+            const StoredTable *table = database_table_at(database, i);
+            if ((dependent_of(profile->dialect, table) != NULL) == dependents)
+                ok = copy_table(cut, table, error);
+        }
+    }
+    for (size_t i = 0; ok && i < database->companions.count; i++)
+        ok = settle(define(cut, database->companions.items[i]), &cut->refused_definitions, error);
+    return ok && execute(cut, "COMMIT", error);
+}
+
+static bool deliver(int fd, Output *output, weft_error *error) {
+    Sink *sink = output_file(output, error);
+    size_t got = 1;
+    for (uint64_t offset = 0; sink && got; offset += got) {
+        char *room = buffer_reserve(&sink->buffer, SINK_FLUSH_SIZE);
+        if (!room)
+            return fail_memory(error);
+        if (!file_read_at(fd, "a scratch file", offset, room, SINK_FLUSH_SIZE, &got, error))
+            return false;
+        sink->buffer.size += got;
+        if (!sink_drain(sink, error))
+            return false;
+    }
+    return sink != NULL;
+}
+
+bool profile_cut(Trace *trace, Window window, Conversion *conversion, weft_error *error) {
+    int fd;
+    if (!profile_pair_ranges(trace, error) || !scratch_open(&fd, error))
+        return false;
+    ProblemLog problems = PROBLEM_LOG_INIT;
+    Cut cut = {.trace = trace, .window = window};
+    decoder_init(&cut.decoder, trace->reader, &problems);
+    bool ok = vfs_open_to_write(fd, &cut.copy, error) && build(&cut, error) &&
+              deliver(fd, &conversion->output, error);
+    if (cut.refused_rows)
+        buffer_printf(&conversion->notes,
+                      "%" PRIu64 " rows break their table's constraints and are left out\n",
+                      cut.refused_rows);
+    if (cut.refused_definitions)
+        buffer_printf(&conversion->notes,
+                      "%" PRIu64 " tables, indexes or views could not be copied\n",
+                      cut.refused_definitions);
+    sqlite3_close(cut.copy);
+    decoder_close(&cut.decoder);
+    problems_absorb(&trace->found_by_scans, &problems);
+    problems_free(&problems);
+    close(fd);
+    return ok;
+}

@@ -1,0 +1,217 @@
+#include "formats/nvidia/database.h"
+
+#include <stdarg.h>
+#include <sys/stat.h>
+
+#include "base/bytes.h"
+#include "base/text.h"
+#include "io/file.h"
+
+enum { HEADER_SIZE = 100, PAGE_SIZE_AT = 16, CHANGES_AT = 24, PAGES_AT = 28, PAGES_VALID_AT = 92 };
+
+static const ProblemKind PROBLEM_UNREAD_JOURNAL = {"unread_journal", SEVERITY_WARNING};
+
+bool status_is_damage(int status) {
+    return status != SQLITE_NOMEM && status != SQLITE_IOERR && status != SQLITE_FULL &&
+           status != SQLITE_CANTOPEN;
+}
+
+bool fail_sqlite(weft_error *error, const Database *database, int status) {
+    if (status == SQLITE_NOMEM)
+        return fail_memory(error);
+    return fail(error, status_is_damage(status) ? WEFT_ERROR_FORMAT : WEFT_ERROR_IO,
+                "cannot read %s: %s", database->input.name, sqlite3_errstr(status));
+}
+
+int prepare_formatted(sqlite3 *connection, sqlite3_stmt **statement, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    char *sql = sqlite3_vmprintf(format, arguments);
+    va_end(arguments);
+    *statement = NULL;
+    int status = sql ? sqlite3_prepare_v2(connection, sql, -1, statement, NULL) : SQLITE_NOMEM;
+    sqlite3_free(sql);
+    return status;
+}
+
+weft_text column_text(sqlite3_stmt *statement, int index) {
+    const char *data = (const char *)sqlite3_column_text(statement, index);
+    return (weft_text){data, (size_t)sqlite3_column_bytes(statement, index)};
+}
+
+weft_text column_blob(sqlite3_stmt *statement, int index) {
+    if (sqlite3_column_type(statement, index) == SQLITE_NULL)
+        return (weft_text){0};
+    const char *data = sqlite3_column_blob(statement, index);
+    return data ? (weft_text){data, (size_t)sqlite3_column_bytes(statement, index)} : text_of("");
+}
+
+bool database_connect(const Database *database, sqlite3 **connection, weft_error *error) {
+    return vfs_open_to_read(database->input.fd, database->size, connection, error);
+}
+
+const StoredTable *database_table(const Database *database, const char *name) {
+    Buffer key = {0};
+    const StoredTable *table = map_find(&database->tables, fold_name(&key, name));
+    buffer_free(&key);
+    return table;
+}
+
+// A page fills from its end, so part of one is of no use.
+static bool measure(Database *database, ProblemLog *log, weft_error *error) {
+    const Input *input = &database->input;
+    uint8_t header[HEADER_SIZE] = {0};
+    size_t got;
+    if (!file_read_at(input->fd, input->name, 0, header, sizeof header, &got, error))
+        return false;
+    if (memcmp(header, SQLITE_SIGNATURE, strlen(SQLITE_SIGNATURE)) != 0)
+        return fail(error, WEFT_ERROR_FORMAT, "%s: byte 0: not an SQLite database", input->name);
+    uint64_t stated = load_be32(header + PAGE_SIZE_AT) >> 16, page = stated == 1 ? 65536 : stated;
+    if (got == HEADER_SIZE && (page < 512 || (page & (page - 1))))
+        return fail(error, WEFT_ERROR_FORMAT, "%s: byte %d: the page size is damaged", input->name,
+                    PAGE_SIZE_AT);
+    if (got < HEADER_SIZE || input->size < page)
+        return fail(error, WEFT_ERROR_FORMAT,
+                    "%s: byte %" PRIu64 ": the database ends inside its first page", input->name,
+                    input->size);
+    database->page_size = page;
+    database->size = input->size / page * page;
+    bool knows_pages = load_be32(header + CHANGES_AT) == load_be32(header + PAGES_VALID_AT);
+    uint64_t whole =
+        knows_pages ? load_be32(header + PAGES_AT) * page : (input->size + page - 1) / page * page;
+    database->is_cut_short = whole > database->size;
+    if (database->is_cut_short)
+        problems_add(log, &PROBLEM_TRUNCATED, input->name, (int64_t)database->size, 1,
+                     "the database is cut short: it should have %" PRIu64 " bytes", whole);
+    return true;
+}
+
+static bool notice_journals(const Database *database, Trace *trace, weft_error *error) {
+    static const char *const suffixes[] = {"-wal", "-journal"};
+    for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
+        const char *path = arena_printf(&trace->arena, "%s%s", trace->path, suffixes[i]);
+        struct stat status;
+        if (!path)
+            return fail_memory(error);
+        if (stat(path, &status) == 0 && status.st_size > 0)
+            problems_add(&trace->found_once, &PROBLEM_UNREAD_JOURNAL, database->input.name, UNKNOWN,
+                         1,
+                         "a %s file beside it holds unfinished changes, which weft does not read; "
+                         "opening the database once with sqlite3 settles them",
+                         suffixes[i]);
+    }
+    return true;
+}
+
+// By SQLite's rules of affinity. A column that declares nothing may hold anything, so it is text.
+static weft_type declared_type(const char *declared) {
+    if (!declared || !declared[0])
+        return WEFT_TYPE_TEXT;
+    if (strcasestr(declared, "INT"))
+        return WEFT_TYPE_INT64;
+    if (strcasestr(declared, "CHAR") || strcasestr(declared, "CLOB") ||
+        strcasestr(declared, "TEXT"))
+        return WEFT_TYPE_TEXT;
+    return strcasestr(declared, "BLOB") ? WEFT_TYPE_BLOB : WEFT_TYPE_DOUBLE;
+}
+
+static bool keep_table(Database *database, StoredTable table, sqlite3_stmt *whole, Arena *arena) {
+    table.column_count = (size_t)sqlite3_column_count(whole);
+    table.columns = arena_alloc(arena, table.column_count, sizeof *table.columns);
+    bool ok = table.columns != NULL, added = false;
+    for (int i = 0; ok && i < (int)table.column_count; i++) {
+        const char *name = sqlite3_column_name(whole, i);
+        table.columns[i] = (ColumnDef){.name = name ? arena_string(arena, name) : NULL,
+                                       .type = declared_type(sqlite3_column_decltype(whole, i))};
+        ok = table.columns[i].name != NULL;
+    }
+    Buffer room = {0};
+    weft_text key = fold_name(&room, table.name);
+    StoredTable *kept =
+        ok && !room.failed ? map_put(&database->tables, key, sizeof *kept, &added) : NULL;
+    if (kept && added)
+        *kept = table;
+    buffer_free(&room);
+    return kept != NULL;
+}
+
+// `entry` is a row of the schema. Returns SQLite's status.
+static int add_entry(Database *database, sqlite3_stmt *entry, Arena *arena) {
+    weft_text type = column_text(entry, 0), name = column_text(entry, 1),
+              sql = column_text(entry, 2);
+    int64_t root = column_integer(entry, 3);
+    if (!type.data || !name.data)
+        return SQLITE_CORRUPT;
+    if (!sql.data || text_starts_with(name, "sqlite_"))
+        return SQLITE_OK;
+    StoredTable table = {.name = arena_string(arena, name.data),
+                         .definition = arena_string(arena, sql.data)};
+    if (!table.name || !table.definition)
+        return SQLITE_NOMEM;
+    if (text_is(type, "index") || text_is(type, "view"))
+        return vec_push(&database->companions, table.definition) ? SQLITE_OK : SQLITE_NOMEM;
+    if (root == 0) // a trigger or a virtual table
+        return SQLITE_OK;
+    sqlite3 *connection = sqlite3_db_handle(entry);
+    sqlite3_stmt *whole = NULL;
+    // This fails for a view, whose rows could take any time to work out.
+    int status = sqlite3_table_column_metadata(connection, "main", table.name, NULL, NULL, NULL,
+                                               NULL, NULL, NULL);
+    if (status == SQLITE_OK)
+        status = prepare_formatted(connection, &whole, "SELECT * FROM \"%w\"", table.name);
+    if (status != SQLITE_OK)
+        return status;
+    table.offset = (int64_t)((uint32_t)((uint64_t)root - 1) * database->page_size);
+    table.has_rowid = sqlite3_table_column_metadata(connection, "main", table.name, "_rowid_", NULL,
+                                                    NULL, NULL, NULL, NULL) == SQLITE_OK;
+    status = keep_table(database, table, whole, arena) ? SQLITE_OK : SQLITE_NOMEM;
+    sqlite3_finalize(whole);
+    return status;
+}
+
+static bool read_schema(Database *database, sqlite3 *connection, Trace *trace, weft_error *error) {
+    sqlite3_stmt *entry;
+    int status = prepare_formatted(connection, &entry,
+                                   "SELECT type, name, sql, rootpage FROM sqlite_master");
+    uint64_t unusable = 0;
+    while (entry && status_is_damage(status) && (status = sqlite3_step(entry)) == SQLITE_ROW) {
+        status = add_entry(database, entry, &trace->arena);
+        unusable += status != SQLITE_OK;
+    }
+    sqlite3_finalize(entry);
+    if (!status_is_damage(status))
+        return fail_sqlite(error, database, status);
+    if (!unusable && status == SQLITE_DONE)
+        return true;
+    int64_t offset = MIN(vfs_last_read(connection), (int64_t)database->size);
+    offset = status == SQLITE_DONE ? UNKNOWN : offset;
+    if (!map_count(&database->tables))
+        return fail(error, WEFT_ERROR_FORMAT, "%s: byte %" PRId64 ": the list of tables is %s",
+                    database->input.name, MAX(offset, 0),
+                    database->is_cut_short ? "cut off" : "damaged");
+    problems_add(&trace->found_once, database->is_cut_short ? &PROBLEM_TRUNCATED : &PROBLEM_CORRUPT,
+                 database->input.name, offset, MAX(unusable, 1),
+                 "part of the list of tables is unreadable, so tables may be missing");
+    return true;
+}
+
+bool database_open(Database *database, Input *input, Trace *trace, weft_error *error) {
+    if (!input->name)
+        return fail(error, WEFT_ERROR_FORMAT, "%s is a folder, not a database", trace->path);
+    database->input = *input;
+    *input = (Input){0};
+    sqlite3 *connection = NULL;
+    bool ok = input_unpack(&database->input, &trace->found_once, error) &&
+              measure(database, &trace->found_once, error) &&
+              notice_journals(database, trace, error) &&
+              database_connect(database, &connection, error) &&
+              read_schema(database, connection, trace, error);
+    sqlite3_close(connection);
+    return ok;
+}
+
+void database_close(Database *database) {
+    input_close(&database->input);
+    map_free(&database->tables);
+    vec_free(&database->companions);
+}

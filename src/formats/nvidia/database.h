@@ -1,0 +1,62 @@
+// An SQLite file and the tables it holds, whoever wrote it.
+#pragma once
+
+#include "formats/nvidia/vfs.h"
+#include "io/input.h"
+#include "table/trace.h"
+
+#define SQLITE_SIGNATURE "SQLite format 3"
+
+typedef struct StoredTable {
+    const char *name;
+    const char *definition; // its CREATE TABLE statement
+    ColumnDef *columns;
+    size_t column_count;
+    bool has_rowid;
+    int64_t offset; // of its root page
+    Table *native;
+} StoredTable;
+
+typedef struct Database {
+    Input input;
+    uint64_t size; // of its whole pages
+    uint64_t page_size;
+    bool is_cut_short;
+    Map tables;                   // StoredTable, by folded name
+    VEC(const char *) companions; // the statements that make its indexes and views
+} Database;
+
+// Takes the input over. What it keeps lives in the trace's arena.
+bool database_open(Database *database, Input *input, Trace *trace, weft_error *error);
+void database_close(Database *database);
+// The caller closes it with sqlite3_close.
+bool database_connect(const Database *database, sqlite3 **connection, weft_error *error);
+
+// NULL if there is none.
+const StoredTable *database_table(const Database *database, const char *name);
+
+static inline StoredTable *database_table_at(const Database *database, size_t index) {
+    return map_value(&database->tables, index);
+}
+
+// -1 if there is none. `name` may be NULL.
+static inline int stored_column(const StoredTable *table, const char *name) {
+    return name ? find_column(table->columns, table->column_count, name) : -1;
+}
+
+// Whether a status blames the file's content rather than the machine.
+bool status_is_damage(int status);
+bool fail_sqlite(weft_error *error, const Database *database, int status);
+// `format` is sqlite3_mprintf's, in which %w escapes an identifier. Returns SQLite's status.
+int prepare_formatted(sqlite3 *connection, sqlite3_stmt **statement, const char *format, ...);
+
+// UNKNOWN unless it is a number.
+static inline int64_t column_integer(sqlite3_stmt *statement, int index) {
+    sqlite3_value *value = sqlite3_column_value(statement, index);
+    int type = sqlite3_value_type(value);
+    return type == SQLITE_INTEGER || type == SQLITE_FLOAT ? sqlite3_value_int64(value) : UNKNOWN;
+}
+
+// `data` is NULL for NULL. Valid until the statement moves.
+weft_text column_text(sqlite3_stmt *statement, int index);
+weft_text column_blob(sqlite3_stmt *statement, int index);

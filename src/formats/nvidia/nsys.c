@@ -1,0 +1,209 @@
+// What is particular to the SQLite exports of Nsight Systems.
+#include "formats/nvidia/activity.h"
+
+enum { CLASS_DRIVER = 1, CLASS_BACKTRACE = 67 };
+enum {
+    NVTX_MARK = 34,
+    NVTX_THREAD_NAME = 39,
+    NVTX_PUSH_POP = 59,
+    NVTX_START_END = 60,
+    NVTXT_MARK = 65, // these three were imported from a text file
+    NVTXT_PUSH_POP = 70,
+    NVTXT_START_END = 71,
+    NVTX_DOMAIN_NAME = 75,
+};
+
+// A global id holds a thread, above it a process, and above that a machine.
+static int64_t id_field(int64_t global, int shift) {
+    return global == UNKNOWN ? UNKNOWN : (int64_t)((uint64_t)global >> shift & 0xFFFFFF);
+}
+
+static int64_t pid_of(int64_t global) {
+    return id_field(global, 24);
+}
+
+static int64_t tid_of(int64_t global) {
+    return id_field(global, 0);
+}
+
+static void decode_identity(Decoder *decoder, Activity *activity) {
+    int64_t thread = activity->fields[FIELD_GLOBAL_TID];
+    activity->pid = pid_of(thread == UNKNOWN ? activity->fields[FIELD_GLOBAL_PID] : thread);
+    activity->tid = tid_of(thread);
+    decode_name(decoder, activity);
+}
+
+static bool decode_plain(Decoder *decoder, Activity *activity) {
+    if (!decode_span(decoder, activity))
+        return false;
+    decode_identity(decoder, activity);
+    return true;
+}
+
+static bool decode_call(Decoder *decoder, Activity *call) {
+    int64_t class = call->fields[FIELD_EVENT_CLASS];
+    if (class == CLASS_DRIVER)
+        call->category = "cuda_driver";
+    // A backtrace repeats the row of its call.
+    return class != CLASS_BACKTRACE && decode_plain(decoder, call);
+}
+
+static bool is_mark(int64_t type) {
+    return type == NVTX_MARK || type == NVTXT_MARK;
+}
+
+static bool is_range(int64_t type) {
+    return type == NVTX_PUSH_POP || type == NVTX_START_END || type == NVTXT_PUSH_POP ||
+           type == NVTXT_START_END;
+}
+
+static bool decode_nvtx(Decoder *decoder, Activity *event) {
+    int64_t type = event->fields[FIELD_EVENT_TYPE];
+    if (!is_mark(type) && !is_range(type))
+        return false;
+    bool is_open = is_range(type) && event->fields[FIELD_END] == UNKNOWN;
+    if (is_open || is_mark(type))
+        event->fields[FIELD_END] = event->fields[FIELD_START];
+    if (!decode_plain(decoder, event))
+        return false;
+    event->dur = is_open ? UNKNOWN : event->dur;
+    return true;
+}
+
+static const ActivityTable TABLES[] = {
+    {"CUPTI_ACTIVITY_KIND_RUNTIME", KIND_CALL, "cuda_runtime", "nameId", decode_call},
+    {"CUPTI_ACTIVITY_KIND_KERNEL", KIND_KERNEL, "kernel", "demangledName", decode_plain},
+    {"CUPTI_ACTIVITY_KIND_MEMCPY", KIND_MEMCPY, "gpu_memcpy", NULL, decode_plain},
+    {"CUPTI_ACTIVITY_KIND_MEMSET", KIND_MEMSET, "gpu_memset", NULL, decode_plain},
+    {"CUPTI_ACTIVITY_KIND_GRAPH_TRACE", KIND_GRAPH, "cuda_graph", NULL, decode_plain},
+    {"NVTX_EVENTS", KIND_RANGE, "nvtx", "textId", decode_nvtx},
+    {"PROFILER_OVERHEAD", KIND_OVERHEAD, "overhead", "nameId", decode_plain},
+    {"CUPTI_ACTIVITY_KIND_OVERHEAD", KIND_OVERHEAD, "overhead", "nameId", decode_plain},
+    {"OSRT_API", KIND_RANGE, "osrt", "nameId", decode_plain},
+    {"CUBLAS_EVENTS", KIND_RANGE, "cuda_library", "nameId", decode_plain},
+    {"CUDNN_EVENTS", KIND_RANGE, "cuda_library", "nameId", decode_plain},
+    {"MPI_P2P_EVENTS", KIND_RANGE, "mpi", "textId", decode_plain},
+    {"MPI_COLLECTIVES_EVENTS", KIND_RANGE, "mpi", "textId", decode_plain},
+    {"MPI_START_WAIT_EVENTS", KIND_RANGE, "mpi", "textId", decode_plain},
+    {"MPI_OTHER_EVENTS", KIND_RANGE, "mpi", "textId", decode_plain},
+};
+
+static const Dependent DEPENDENTS[] = {
+    {"SAMPLING_CALLCHAINS", "id", "COMPOSITE_EVENTS", "id"},
+    {"OSRT_CALLCHAINS", "id", "OSRT_API", "callchainId"},
+    {"CUDA_CALLCHAINS", "id", "CUPTI_ACTIVITY_KIND_RUNTIME", "callchainId"},
+    {0},
+};
+
+static bool read_export_fact(void *context, Rows *rows, weft_error *error) {
+    Trace *trace = context;
+    weft_text name = column_text(rows->statement, 1), value = column_text(rows->statement, 2);
+    const char *fact = !name.data || !value.data                 ? NULL
+                       : text_is(name, "EXPORT_PRODUCT_VERSION") ? "exporter"
+                       : text_is(name, "EXPORT_SCHEMA_VERSION")  ? "schema"
+                                                                 : NULL;
+    return !fact || trace_add_fact(trace, fact, arena_string(&trace->arena, value.data), error);
+}
+
+static bool read_origin(void *context, Rows *rows, weft_error *error) {
+    (void)error;
+    ((Profile *)context)->origin = MAX(column_integer(rows->statement, 1), 0);
+    return true;
+}
+
+static bool describe(Trace *trace, Decoder *decoder, weft_error *error) {
+    Profile *profile = trace->reader;
+    Rows *rows = &decoder->rows;
+    bool ok = rows_visit(rows, "META_DATA_EXPORT", NAMES("name", "value"), read_export_fact, trace,
+                         error) &&
+              rows_visit(rows, "EXPORT_META_DATA", NAMES("name", "value"), read_export_fact, trace,
+                         error) &&
+              rows_visit(rows, "TARGET_INFO_SESSION_START_TIME", NAMES("utcEpochNs"), read_origin,
+                         profile, error);
+    trace->clock = profile->origin ? "realtime" : "session";
+    return ok;
+}
+
+static bool name_process(void *context, Rows *rows, weft_error *error) {
+    (void)error;
+    name_entity(context, process_key(pid_of(column_integer(rows->statement, 1))),
+                column_text(rows->statement, 2), 0);
+    return true;
+}
+
+static bool name_thread(void *context, Rows *rows, weft_error *error) {
+    (void)error;
+    Naming *naming = context;
+    int64_t thread = column_integer(rows->statement, 1);
+    name_entity(naming, thread_key(pid_of(thread), tid_of(thread)),
+                decoder_string(naming->decoder, column_integer(rows->statement, 2), false),
+                MIN(column_integer(rows->statement, 3), INT64_MAX - 1));
+    strings_trim(&naming->decoder->strings);
+    return true;
+}
+
+static bool name_gpu(void *context, Rows *rows, weft_error *error) {
+    (void)error;
+    name_device(context, column_integer(rows->statement, 1), column_text(rows->statement, 2));
+    return true;
+}
+
+static bool name_from_nvtx(void *context, Rows *rows, weft_error *error) {
+    Naming *naming = context;
+    int64_t type = column_integer(rows->statement, 1);
+    if (type != NVTX_THREAD_NAME && type != NVTX_DOMAIN_NAME)
+        return true;
+    int64_t thread = column_integer(rows->statement, 2);
+    weft_text text = column_text(rows->statement, 3);
+    if (type == NVTX_THREAD_NAME) {
+        name_entity(naming, thread_key(pid_of(thread), tid_of(thread)), text, INT64_MAX);
+        return true;
+    }
+    if (!text.data)
+        return true;
+    Map *domains = &((Profile *)naming->trace->reader)->domains;
+    int64_t key[] = {pid_of(thread), column_integer(rows->statement, 4)};
+    weft_text *name = map_put(domains, KEY_OF(key), sizeof *name, NULL);
+    if (name)
+        *name = (weft_text){arena_copy(&domains->arena, text.data, text.size), text.size};
+    return (name && name->data) || fail_memory(error);
+}
+
+static bool name_entities(Naming *naming, weft_error *error) {
+    Rows *rows = &naming->decoder->rows;
+    return rows_visit(rows, "PROCESSES", NAMES("globalPid", "name"), name_process, naming, error) &&
+           rows_visit(rows, "ThreadNames", NAMES("globalTid", "nameId", "priority"), name_thread,
+                      naming, error) &&
+           rows_visit(rows, "TARGET_INFO_GPU", NAMES("id", "name"), name_gpu, naming, error) &&
+           rows_visit(rows, "NVTX_EVENTS", NAMES("eventType", "globalTid", "text", "domainId"),
+                      name_from_nvtx, naming, error);
+}
+
+// A row without an end is a mark, a range that never ended, or gives something a name.
+static bool widen_for_cut(Decoder *decoder, Window *life, weft_error *error) {
+    (void)error;
+    const Rows *rows = &decoder->rows;
+    if (strcasecmp(rows->table->name, "DIAGNOSTIC_EVENT") == 0)
+        *life = (Window){INT64_MIN, INT64_MAX};
+    if (strcasecmp(rows->table->name, "NVTX_EVENTS") != 0)
+        return true;
+    int64_t type = stored_integer(rows, "eventType");
+    if (is_range(type) && stored_integer(rows, "end") == UNKNOWN)
+        life->end = INT64_MAX;
+    else if (!is_range(type) && !is_mark(type))
+        *life = (Window){INT64_MIN, INT64_MAX};
+    return true;
+}
+
+const Dialect NSYS_DIALECT = {
+    .format = &NSYS_FORMAT,
+    .strings = "StringIds",
+    .string_key = "id",
+    .pageable = 0,
+    .tables = TABLES,
+    .table_count = COUNT_OF(TABLES),
+    .dependents = DEPENDENTS,
+    .describe = describe,
+    .name_entities = name_entities,
+    .widen_for_cut = widen_for_cut,
+};

@@ -1,0 +1,187 @@
+#include "formats/nvidia/rows.h"
+
+#define PART_ROWS 32768
+#define MAX_PARTS 4096 // of one table; rowids may be sparse
+#define MAX_VISITED_COLUMNS 8
+// Past these, a part is taken to be beyond repair.
+#define MAX_STRAYS 64
+#define SINGLE_PROBES 1024
+
+// UNKNOWN where damage hides it.
+static int64_t extreme_rowid(sqlite3 *connection, const StoredTable *table, const char *order) {
+    sqlite3_stmt *statement;
+    prepare_formatted(connection, &statement, "SELECT _rowid_ FROM \"%w\" ORDER BY 1 %s LIMIT 1",
+                      table->name, order);
+    int64_t rowid =
+        statement && sqlite3_step(statement) == SQLITE_ROW ? column_integer(statement, 0) : UNKNOWN;
+    sqlite3_finalize(statement);
+    return rowid;
+}
+
+bool plan_add(Plan *plan, const Database *database, sqlite3 *connection, const StoredTable *table,
+              size_t owner, weft_error *error) {
+    int64_t lowest = table->has_rowid ? extreme_rowid(connection, table, "ASC") : UNKNOWN;
+    int64_t highest = lowest == UNKNOWN ? UNKNOWN : extreme_rowid(connection, table, "DESC");
+    uint64_t span = highest > lowest ? (uint64_t)highest - (uint64_t)lowest : 0;
+    uint64_t count = MIN(MIN(span, database->size) / PART_ROWS, MAX_PARTS - 1) + 1;
+    Part part = {table, ALL_ROWS, owner};
+    for (uint64_t i = 1; i < count; i++) {
+        part.range.last = (int64_t)((uint64_t)lowest + span / count * i);
+        if (!vec_push(plan, part))
+            return fail_memory(error);
+        part.range = (RowRange){part.range.last + 1, INT64_MAX};
+    }
+    return vec_push(plan, part) || fail_memory(error);
+}
+
+bool rows_select(Rows *rows, const StoredTable *table, const int *columns, size_t count,
+                 weft_error *error) {
+    if (!rows->connection && !database_connect(rows->database, &rows->connection, error))
+        return false;
+    sqlite3_finalize(rows->statement);
+    rows->statement = NULL;
+    rows->table = table;
+    sqlite3_str *sql = sqlite3_str_new(rows->connection);
+    sqlite3_str_appendall(sql, table->has_rowid ? "SELECT _rowid_" : "SELECT 0");
+    for (size_t i = 0; i < count; i++)
+        sqlite3_str_appendf(sql, ", \"%w\"", table->columns[columns ? (size_t)columns[i] : i].name);
+    sqlite3_str_appendf(sql, " FROM main.\"%w\" NOT INDEXED%s", table->name,
+                        table->has_rowid ? " WHERE _rowid_ >= ? ORDER BY _rowid_" : "");
+    int status = sqlite3_str_errcode(sql);
+    if (status == SQLITE_OK)
+        status =
+            prepare_formatted(rows->connection, &rows->statement, "%s", sqlite3_str_value(sql));
+    sqlite3_free(sqlite3_str_finish(sql));
+    return status == SQLITE_OK || fail_sqlite(error, rows->database, status);
+}
+
+static void restart_at(Rows *rows, int64_t rowid) {
+    sqlite3_reset(rows->statement);
+    if (rows->table->has_rowid)
+        sqlite3_bind_int64(rows->statement, 1, rowid);
+}
+
+void rows_seek(Rows *rows, RowRange range) {
+    restart_at(rows, range.first);
+    rows->range = range;
+    rows->rowid = 0;
+    rows->next = range.first;
+    rows->strays = 0;
+    rows->ended = false;
+}
+
+static bool can_read_from(Rows *rows, int64_t rowid) {
+    restart_at(rows, rowid);
+    int status = sqlite3_step(rows->statement);
+    return status == SQLITE_DONE ||
+           (status == SQLITE_ROW && column_integer(rows->statement, 0) >= rowid);
+}
+
+// The first rowid after `bad` from which reading works again, or UNKNOWN. Rowids are tried one by
+// one at first, so that a good page between two bad ones is not passed over.
+static int64_t find_readable(Rows *rows, int64_t bad) {
+    uint64_t stride = 1;
+    for (unsigned probes = 1; bad < rows->range.last; probes++) {
+        uint64_t room = (uint64_t)rows->range.last - (uint64_t)bad;
+        int64_t good = (int64_t)((uint64_t)bad + MIN(stride, room));
+        if (can_read_from(rows, good)) {
+            while (bad + 1 < good) {
+                int64_t middle = bad + (int64_t)(((uint64_t)good - (uint64_t)bad) / 2);
+                *(can_read_from(rows, middle) ? &good : &bad) = middle;
+            }
+            return good;
+        }
+        bad = good;
+        stride += probes > SINGLE_PROBES ? stride / 4 + 1 : 0;
+    }
+    return UNKNOWN;
+}
+
+static void skip_damage(Rows *rows) {
+    const Database *database = rows->database;
+    int64_t bad = rows->next == INT64_MIN ? 0 : rows->next;
+    // With nothing cached, the last page read is the one at fault.
+    sqlite3_reset(rows->statement);
+    sqlite3_db_release_memory(rows->connection);
+    can_read_from(rows, bad);
+    int64_t offset =
+        database->is_cut_short ? (int64_t)database->size : vfs_last_read(rows->connection);
+    problems_add(rows->log, database->is_cut_short ? &PROBLEM_TRUNCATED : &PROBLEM_CORRUPT,
+                 database->input.name, offset, 1,
+                 "rows of %s from rowid %" PRId64 " are unreadable", rows->table->name,
+                 MAX(bad, 1));
+    rows->next = rows->table->has_rowid ? find_readable(rows, bad) : UNKNOWN;
+    rows->ended = rows->next == UNKNOWN;
+    restart_at(rows, rows->next);
+}
+
+// The next part starts here, unless this one rowid is damaged and the row after it is ours.
+static bool is_end_of_range(Rows *rows) {
+    return sqlite3_step(rows->statement) != SQLITE_ROW ||
+           column_integer(rows->statement, 0) > rows->range.last;
+}
+
+static void report_stray(Rows *rows) {
+    problems_add(rows->log, &PROBLEM_CORRUPT, rows->database->input.name, rows->table->offset, 1,
+                 "the rowids of %s are out of order near %" PRId64, rows->table->name, rows->rowid);
+    rows->ended = ++rows->strays > MAX_STRAYS;
+}
+
+Step rows_next(Rows *rows, weft_error *error) {
+    while (!rows->ended) {
+        int status = sqlite3_step(rows->statement);
+        if (UNLIKELY(status != SQLITE_ROW)) {
+            if (status == SQLITE_DONE)
+                break;
+            if (!status_is_damage(status))
+                return (void)fail_sqlite(error, rows->database, status), STEP_FAILED;
+            skip_damage(rows);
+            continue;
+        }
+        int64_t rowid =
+            rows->table->has_rowid ? sqlite3_column_int64(rows->statement, 0) : rows->rowid + 1;
+        if (UNLIKELY(rowid > rows->range.last)) {
+            if (is_end_of_range(rows))
+                break;
+            report_stray(rows);
+            rowid = sqlite3_column_int64(rows->statement, 0);
+        }
+        if (UNLIKELY(rowid < rows->next))
+            report_stray(rows);
+        rows->rowid = rowid;
+        rows->ended |= rowid == rows->range.last;
+        rows->next = rowid + (rowid < INT64_MAX);
+        return STEP_MORE;
+    }
+    rows->ended = true;
+    return STEP_END;
+}
+
+void rows_report(const Rows *rows, const ProblemKind *kind, const char *what) {
+    problems_add(rows->log, kind, rows->database->input.name, rows->table->offset, 1,
+                 "%s, rowid %" PRId64 ": %s", rows->table->name, rows->rowid, what);
+}
+
+void rows_close(Rows *rows) {
+    sqlite3_finalize(rows->statement);
+    sqlite3_close(rows->connection);
+    *rows = (Rows){0};
+}
+
+bool rows_visit(Rows *rows, const char *table_name, const char *const *columns, RowVisitor *visit,
+                void *context, weft_error *error) {
+    const StoredTable *table = database_table(rows->database, table_name);
+    int picked[MAX_VISITED_COLUMNS];
+    size_t count = 0;
+    for (; columns[count]; count++)
+        if (!table || (picked[count] = stored_column(table, columns[count])) < 0)
+            return true;
+    if (!table || !rows_select(rows, table, picked, count, error))
+        return !table;
+    rows_seek(rows, ALL_ROWS);
+    Step step = STEP_MORE;
+    while (!rows->ended && (step = rows_next(rows, error)) == STEP_MORE)
+        if (!visit(context, rows, error))
+            return false;
+    return step != STEP_FAILED;
+}

@@ -1,0 +1,81 @@
+#include "formats/nvidia/string_table.h"
+
+// A table that someone copied with CREATE TABLE AS has no key, and each look-up would read it all.
+static int copy_with_key(sqlite3 *connection, const Dialect *dialect) {
+    char *sql =
+        sqlite3_mprintf("CREATE TEMP TABLE \"%w\" (\"%w\" INTEGER PRIMARY KEY, value);"
+                        "INSERT OR IGNORE INTO temp.\"%w\" SELECT \"%w\", value FROM main.\"%w\"",
+                        dialect->strings, dialect->string_key, dialect->strings,
+                        dialect->string_key, dialect->strings);
+    int status = sql ? sqlite3_exec(connection, sql, NULL, NULL, NULL) : SQLITE_NOMEM;
+    sqlite3_free(sql);
+    return status;
+}
+
+static int prepare(Strings *strings, const Profile *profile, sqlite3 *connection) {
+    const Dialect *dialect = profile->dialect;
+    int is_key = 0;
+    strings->is_prepared = true;
+    int status = sqlite3_table_column_metadata(
+        connection, "main", dialect->strings, dialect->string_key, NULL, NULL, NULL, &is_key, NULL);
+    if (status == SQLITE_OK && !is_key)
+        status = copy_with_key(connection, dialect);
+    if (status != SQLITE_OK)
+        return status;
+    return prepare_formatted(connection, &strings->look_up,
+                             "SELECT value FROM \"%w\" WHERE \"%w\" = ?", dialect->strings,
+                             dialect->string_key);
+}
+
+static bool keep(Strings *strings, weft_text text, String *string) {
+    Buffer repaired = {0};
+    string->is_repaired = !utf8_is_valid(text);
+    if (string->is_repaired) {
+        utf8_add_repaired(&repaired, text);
+        text = buffer_text(&repaired);
+    }
+    string->text = (weft_text){arena_copy(&strings->known.arena, text.data, text.size), text.size};
+    bool ok = string->text.data && !repaired.failed;
+    buffer_free(&repaired);
+    return ok;
+}
+
+// Returns SQLite's status. Damage only leaves the string missing: the survey reports it.
+static int fetch(Strings *strings, int64_t id, bool demangles, String *string) {
+    sqlite3_bind_int64(strings->look_up, 1, id);
+    int status = sqlite3_step(strings->look_up);
+    weft_text text = status == SQLITE_ROW ? column_text(strings->look_up, 0) : (weft_text){0};
+    if (text.data && !keep(strings, demangles ? demangle(&strings->demangler, text) : text, string))
+        status = SQLITE_NOMEM;
+    sqlite3_reset(strings->look_up);
+    return status;
+}
+
+const String *strings_find(Strings *strings, const Profile *profile, sqlite3 *connection,
+                           int64_t id, bool demangles, weft_error *error) {
+    int64_t key[] = {id, demangles};
+    bool added;
+    String *string = map_put(&strings->known, KEY_OF(key), sizeof *string, &added);
+    if (LIKELY(string && !added))
+        return string;
+    int status = string ? SQLITE_OK : SQLITE_NOMEM;
+    if (string && !strings->is_prepared)
+        status = prepare(strings, profile, connection);
+    if (string && strings->look_up)
+        status = fetch(strings, id, demangles, string);
+    if (status_is_damage(status))
+        return string;
+    return (void)fail_sqlite(error, &profile->database, status), NULL;
+}
+
+void strings_trim(Strings *strings) {
+    if (strings_are_full(strings))
+        map_free(&strings->known);
+}
+
+void strings_free(Strings *strings) {
+    sqlite3_finalize(strings->look_up);
+    map_free(&strings->known);
+    demangler_free(&strings->demangler);
+    *strings = (Strings){0};
+}

@@ -1,0 +1,30 @@
+// A profile's strings by id. There may be millions, so each thread fetches and keeps what it needs.
+#pragma once
+
+#include "formats/nvidia/profile.h"
+#include "timeline/gpu_names.h"
+
+typedef struct String {
+    weft_text text; // valid UTF-8; `data` is NULL if the table lacks it
+    bool is_repaired;
+} String;
+
+// A zeroed one is ready. Use it with one connection, and free it before that closes.
+typedef struct Strings {
+    sqlite3_stmt *look_up;
+    bool is_prepared;
+    Map known;
+    Demangler demangler;
+} Strings;
+
+// NULL on failure. The text lasts until the next strings_trim.
+const String *strings_find(Strings *strings, const Profile *profile, sqlite3 *connection,
+                           int64_t id, bool demangles, weft_error *error);
+
+static inline bool strings_are_full(const Strings *strings) {
+    return strings->known.arena.size > 8 * MIB;
+}
+
+// Forgets them all if they are full.
+void strings_trim(Strings *strings);
+void strings_free(Strings *strings);
