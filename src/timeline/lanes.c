@@ -4,13 +4,17 @@
 #define LANES_TRIED 16
 #define MAX_DEPTH 500 // Perfetto drops slices deeper than 512
 
+static bool nests_in(const Lane *lane, int64_t end) {
+    return lane->open_ends.count && lane->open_ends.count < MAX_DEPTH &&
+           end <= vec_last(&lane->open_ends);
+}
+
 static size_t find_lane(Lanes *lanes, int64_t end) {
-    for (size_t i = 0; i < MIN(lanes->lanes.count, LANES_TRIED); i++) {
-        const Lane *lane = &lanes->lanes.items[i];
-        if (!lane->open_ends.count ||
-            (end <= vec_last(&lane->open_ends) && lane->open_ends.count < MAX_DEPTH))
+    for (size_t i = 0; i < MIN(lanes->lanes.count, LANES_TRIED); i++)
+        if (!lanes->lanes.items[i].open_ends.count || nests_in(&lanes->lanes.items[i], end))
             return i;
-    }
+    if (lanes->latest && nests_in(&lanes->lanes.items[lanes->latest], end))
+        return lanes->latest;
     return lanes->empty.count ? lanes->empty.items[--lanes->empty.count] : lanes->lanes.count;
 }
 
@@ -18,6 +22,8 @@ bool lanes_open(Lanes *lanes, int64_t end, size_t *lane) {
     *lane = find_lane(lanes, end);
     if (*lane == lanes->lanes.count && !vec_push(&lanes->lanes, (Lane){0}))
         return false;
+    if (*lane >= LANES_TRIED)
+        lanes->latest = *lane;
     return vec_push(&lanes->lanes.items[*lane].open_ends, end);
 }
 

@@ -13,6 +13,7 @@ typedef struct Lane {
 typedef struct Lanes {
     VEC(Lane) lanes;
     VEC(size_t) empty; // of the lanes that are not tried one by one
+    size_t latest;     // of those, the one last used, or 0
 } Lanes;
 
 // Finds a lane for the next slice, which ends at `end`, and opens it there. Slices that ended by

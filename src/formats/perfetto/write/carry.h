@@ -1,0 +1,20 @@
+// Copies the first Perfetto input packet by packet, and learns what the rest must keep clear of.
+#pragma once
+
+#include "formats/format.h"
+#include "formats/perfetto/write/switches.h"
+
+// What is known of the file before weft's own packets.
+typedef struct Carried {
+    Trace *trace;      // NULL if none is carried
+    uint32_t sequence; // one that is free
+    uint64_t last_id;  // track uuids and flow ids above it are free
+    uint32_t clock;    // its primary clock, or 0 if it names none
+    StateCoding states;
+    bool has_pmu_tracks;
+    Map thread_uuids; // by pid and tid
+} Carried;
+
+// The uuid of a thread's track in the carried trace, or 0.
+uint64_t carried_thread_uuid(const Carried *carried, int64_t pid, int64_t tid);
+void carried_free(Carried *carried);

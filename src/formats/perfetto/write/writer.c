@@ -1,0 +1,117 @@
+// The Perfetto writer: a carried trace first, if there is one, and then the playback of the rest.
+#include "formats/perfetto/write/labels.h"
+#include "formats/perfetto/write/sequence.h"
+
+#define INTERNED_PACKET_SIZE (32 * KIB)
+
+typedef struct PerfettoWriter {
+    Sink *sink;
+    Carried carried;
+    Playback playback;
+    Labeller labeller;
+    Sequence sequence;
+    Switches switches;
+} PerfettoWriter;
+
+static void write_interned(PerfettoWriter *writer) {
+    Buffer *fresh = &writer->labeller.fresh;
+    if (fresh->size)
+        sequence_intern(&writer->sequence, buffer_text(fresh));
+    writer->sink->buffer.failed |= fresh->failed;
+    fresh->size = 0;
+}
+
+static void encode(void *context, const SliceLabel *label, Buffer *out) {
+    PerfettoWriter *writer = context;
+    label_encode(&writer->labeller, label, out);
+    if (writer->labeller.fresh.size >= INTERNED_PACKET_SIZE)
+        write_interned(writer);
+}
+
+static void start(void *context, int64_t first_ts) {
+    PerfettoWriter *writer = context;
+    writer->switches.to_boottime_ns =
+        sequence_set_clocks(&writer->sequence, first_ts, writer->playback.run_count > 0);
+}
+
+static void begin(void *writer, const PlayedSlice *slice) {
+    sequence_begin_slice(&((PerfettoWriter *)writer)->sequence, slice);
+}
+
+static void end(void *writer, int64_t ts, Place *place, size_t lane) {
+    sequence_end_slice(&((PerfettoWriter *)writer)->sequence, ts, place, lane);
+}
+
+static void count(void *writer, int64_t ts, Place *place, double value) {
+    sequence_count(&((PerfettoWriter *)writer)->sequence, ts, place, value);
+}
+
+static void run(void *writer, const PlayedRun *played) {
+    switches_add(&((PerfettoWriter *)writer)->switches, played);
+}
+
+static bool drain(void *writer, weft_error *error) {
+    return sink_drain(((PerfettoWriter *)writer)->sink, error);
+}
+
+static const Player PLAYER = {encode, start, begin, end, count, run, drain};
+
+// Also those without slices, which `sched` may refer to. A thread of no known process waits for its
+// first slice, since it can be described only as a member of the stand-in.
+static bool describe_owners(PerfettoWriter *writer, weft_error *error) {
+    const Roster *roster = &writer->playback.roster;
+    for (size_t i = 0; i < roster->places.count; i++) {
+        Place *place = roster->places.items[i];
+        bool is_known = (place->kind == PLACE_PROCESS && !place->is_stand_in) ||
+                        (place->kind == PLACE_THREAD && !place->parent->is_stand_in);
+        if (is_known && place->source != roster->kept_source)
+            sequence_describe(&writer->sequence, place);
+        if (!sink_drain(writer->sink, error))
+            return false;
+    }
+    return true;
+}
+
+static bool write_tables(PerfettoWriter *writer, Conversion *conversion, weft_error *error) {
+    Playback *playback = &writer->playback;
+    const Carried *carried = &writer->carried;
+    Buffer *out = &writer->sink->buffer;
+    playback->player = &PLAYER;
+    playback->writer = writer;
+    playback->roster.catalog = conversion->catalog;
+    playback->roster.limits = (NumberLimits){INT32_MIN, INT32_MAX, -INT64_MAX, INT64_MAX};
+    playback->roster.kept_source = carried->trace ? carried->trace->id : NO_SOURCE;
+    writer->sequence = (Sequence){.out = out, .roster = &playback->roster, .carried = carried};
+    writer->switches.out = out;
+    writer->switches.sequence = carried->sequence;
+    writer->switches.states = carried->states;
+    if (!roster_load(&playback->roster, error) || !playback_gather(playback, error))
+        return false;
+    write_interned(writer);
+    if (!describe_owners(writer, error) || !playback_play(playback, error))
+        return false;
+    if (!carried->trace && !writer->sequence.has_begun)
+        start(writer, 0); // an empty file would be no trace
+    playback_add_notes(playback, &conversion->notes);
+    switches_finish(&writer->switches, &conversion->notes);
+    note_count(&conversion->notes, writer->labeller.oversized_args,
+               "slices written without their arguments, which are too large for a packet");
+    return true;
+}
+
+static bool write_perfetto(Conversion *conversion, weft_error *error) {
+    PerfettoWriter writer = {.sink = output_file(&conversion->output, error),
+                             .carried = {.sequence = 1}};
+    bool ok = writer.sink && write_tables(&writer, conversion, error);
+    playback_free(&writer.playback);
+    labeller_free(&writer.labeller);
+    sequence_free(&writer.sequence);
+    switches_free(&writer.switches);
+    carried_free(&writer.carried);
+    return ok;
+}
+
+static const char *const SUFFIXES[] = {".pftrace", ".perfetto-trace", ".perfetto_trace",
+                                       ".perfetto", NULL};
+
+const Writer PERFETTO_WRITER = {"perfetto", SUFFIXES, PLAYBACK_TABLES, write_perfetto};
