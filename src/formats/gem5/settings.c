@@ -1,0 +1,90 @@
+#include "formats/gem5/settings.h"
+
+#include "base/number.h"
+#include "base/text.h"
+#include "formats/gem5/classes.h"
+
+#define MAX_CACHE_LINES (1U << 24)
+
+const char *const GEM5_SETTING_KEYS[] = {
+    "gem5.version",
+    "gem5.elf",
+    "gem5.elf_base",
+    "gem5.ticks_per_cycle",
+    "gem5.source",
+    "gem5.line_size",
+    "gem5.cache_size",
+    "gem5.cache_ways",
+    "gem5.load_ticks",
+    "gem5.interval",
+    "gem5.dram_hz",
+    "gem5.ramulator",
+    NULL,
+};
+
+// As in gem5's configuration scripts, kB and MB are powers of two.
+static bool parse_amount(weft_text text, uint64_t *value) {
+    static const char *const UNITS[] = {"KiB", "kB", "KB", "MiB", "MB", "GiB", "GB"};
+    static const unsigned SHIFTS[] = {10, 10, 10, 20, 20, 30, 30};
+    for (size_t i = 0; i < COUNT_OF(UNITS); i++) {
+        if (!text_ends_with(text, UNITS[i]))
+            continue;
+        text.size -= strlen(UNITS[i]);
+        return parse_digits(text_trimmed(text), 10, value) &&
+               !__builtin_mul_overflow(*value, UINT64_C(1) << SHIFTS[i], value);
+    }
+    return parse_uint(text, value);
+}
+
+static bool read_number(const Trace *trace, const char *key, uint64_t least, uint64_t most,
+                        uint64_t *value, weft_error *error) {
+    const char *text = trace_setting(trace, key);
+    return !text || (parse_amount(text_of(text), value) && *value >= least && *value <= most) ||
+           fail(error, WEFT_ERROR_ARGUMENT,
+                "%s takes a whole number from %" PRIu64 " to %" PRIu64 ", not '%s'", key, least,
+                most, text);
+}
+
+static bool check_cache(const Gem5Settings *settings, weft_error *error) {
+    if (settings->line_size & (settings->line_size - 1))
+        return fail(error, WEFT_ERROR_ARGUMENT, "gem5.line_size must be a power of two");
+    if (settings->cache_size % (settings->line_size * settings->cache_ways))
+        return fail(error, WEFT_ERROR_ARGUMENT,
+                    "gem5.cache_size (%" PRIu64 ") must be a multiple of gem5.line_size (%" PRIu64
+                    ") times gem5.cache_ways (%" PRIu64 ")",
+                    settings->cache_size, settings->line_size, settings->cache_ways);
+    return settings->cache_size / settings->line_size <= MAX_CACHE_LINES ||
+           fail(error, WEFT_ERROR_ARGUMENT, "gem5.cache_size may be at most %u lines",
+                MAX_CACHE_LINES);
+}
+
+bool gem5_settings_read(const Trace *trace, Gem5Settings *settings, weft_error *error) {
+    *settings = (Gem5Settings){
+        .version = trace_setting(trace, "gem5.version"),
+        .elf = trace_setting(trace, "gem5.elf"),
+        .source = EVERY_SOURCE,
+        .line_size = 64,
+        .cache_size = 32 * KIB,
+        .cache_ways = 8,
+        .interval = 100000000,
+        .dram_hz = 1600000000,
+        .ramulator = 2,
+    };
+    if (settings->version && !gem5_version_parse(settings->version, &settings->day))
+        return fail(
+            error, WEFT_ERROR_ARGUMENT,
+            "gem5.version takes a release from v19 to v25.0, or a date such as 2016-10-15, not '%s'",
+            settings->version);
+    return read_number(trace, "gem5.elf_base", 0, UINT64_MAX, &settings->elf_base, error) &&
+           read_number(trace, "gem5.ticks_per_cycle", 1, INT64_MAX, &settings->ticks_per_cycle,
+                       error) &&
+           read_number(trace, "gem5.source", 0, UINT32_MAX, &settings->source, error) &&
+           read_number(trace, "gem5.line_size", 8, PAGE_BYTES, &settings->line_size, error) &&
+           read_number(trace, "gem5.cache_size", 8, INT64_MAX, &settings->cache_size, error) &&
+           read_number(trace, "gem5.cache_ways", 1, 1024, &settings->cache_ways, error) &&
+           read_number(trace, "gem5.load_ticks", 0, UINT32_MAX, &settings->load_ticks, error) &&
+           read_number(trace, "gem5.interval", 1, INT64_MAX, &settings->interval, error) &&
+           read_number(trace, "gem5.dram_hz", 1, INT64_MAX, &settings->dram_hz, error) &&
+           read_number(trace, "gem5.ramulator", 1, 2, &settings->ramulator, error) &&
+           check_cache(settings, error);
+}

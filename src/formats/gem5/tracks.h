@@ -1,0 +1,10 @@
+// Each core or requestor is a track, with a track under it for each counter.
+#pragma once
+
+#include "timeline/entities.h"
+
+enum { ENTITY_SOURCE = ENTITY_FORMAT, ENTITY_FUNCTIONS, ENTITY_COUNTER };
+
+static inline EntityKey source_key(int64_t kind, uint64_t source) {
+    return (EntityKey){kind, (int64_t)source, 0, 0};
+}
