@@ -276,8 +276,9 @@ static void cue_run(Gatherer *gatherer, const Batch *batch, size_t row) {
     Place *place = thread_of_run(gatherer->roster, batch, row);
     weft_text comm = batch_text(batch, COMM, row);
     RunCue run = {batch_int(batch, CPU, row), batch_int(batch, PRIORITY, row), comm.size};
-    start_cue(gatherer, CUE_RUN,
-              place ? place : roster_source(gatherer->roster, source_of(batch, row)), 0);
+    Place *source = roster_source(gatherer->roster, source_of(batch, row));
+    source->cpu_count = MAX(source->cpu_count, run.cpu + 1);
+    start_cue(gatherer, CUE_RUN, place ? place : source, 0);
     buffer_add(&gatherer->payload, &run, sizeof run);
     buffer_add_text(&gatherer->payload, comm);
     buffer_add_text(&gatherer->payload, batch_text(batch, END_STATE, row));
@@ -289,9 +290,9 @@ static bool add_run(Gatherer *gatherer, const Batch *batch, size_t row, weft_err
     playback->tally.unplaced_runs += !has_cpu;
     if (!has_cpu || !is_timed(gatherer, batch, row))
         return true;
-    playback->run_count++;
     int64_t ts = batch_int(batch, TS, row), end = end_of(gatherer, ts, batch_int(batch, DUR, row));
     if (!playback->player->run) {
+        playback->tally.runs_as_slices++;
         cue_run_as_slice(gatherer, batch, row);
         return finish_cue(gatherer, ts, end, 0, error);
     }

@@ -63,7 +63,6 @@ static bool play_slice(Stage *stage, PlayedSlice slice) {
         !lanes_open(&slice.place->lanes, slice.end, &slice.lane))
         return false;
     slice.flows = stage->flows.items;
-    playback->tally.overlapping_slices += slice.lane > 0;
     playback->player->begin(playback->writer, &slice);
     if (slice.end == slice.ts) {
         lanes_close(&slice.place->lanes, slice.lane);
@@ -107,7 +106,7 @@ static bool play_cue(Stage *stage, const SortRecord *record, weft_error *error) 
         playback->tally.early_rows++;
         return true;
     }
-    if (!stage->started)
+    if (!stage->started && playback->player->start)
         playback->player->start(playback->writer, ts);
     stage->started = true;
     if (!close_slices(stage, ts, error))
@@ -198,6 +197,8 @@ void playback_add_notes(const Playback *playback, Buffer *notes) {
     note_count(notes, playback->tally.valueless_counters,
                "counter rows left out for having no value");
     note_count(notes, playback->tally.unplaced_runs, "runs left out for having no CPU");
+    note_count(notes, playback->tally.runs_as_slices,
+               "runs of sched written as slices on a track for each CPU");
     note_count(notes, playback->flow_count - MIN(playback->flow_count, playback->tally.whole_flows),
                "flows left out for lacking a slice at one end");
     note_count(notes, playback->tally.reversed_flows,

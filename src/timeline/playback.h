@@ -42,7 +42,7 @@ typedef struct PlayedRun {
 // The functions only append to buffers. `drain` follows each, and reports what went wrong.
 typedef struct Player {
     void (*encode)(void *writer, const SliceLabel *label, Buffer *out);
-    // After all encoding, if anything is to be played.
+    // After all encoding, if anything is to be played. May be NULL.
     void (*start)(void *writer, int64_t first_ts);
     void (*begin)(void *writer, const PlayedSlice *slice);
     // Of the lane's innermost slice, unless that is an instant. May be NULL.
@@ -64,11 +64,11 @@ typedef struct Playback {
 
     Sorter *cues;
     PairFile flows_out, flows_in; // a flow's number by slice id
-    uint64_t flow_count, run_count;
+    uint64_t flow_count;
     struct {
         uint64_t untimed_rows, untimed_events, interpreted_events, negative_durations;
-        uint64_t valueless_counters, unplaced_runs, early_rows;
-        uint64_t whole_flows, reversed_flows, overlapping_slices;
+        uint64_t valueless_counters, unplaced_runs, runs_as_slices, early_rows;
+        uint64_t whole_flows, reversed_flows;
         int64_t moved_ns;
     } tally;
 } Playback;

@@ -16,6 +16,7 @@ typedef struct Place {
     struct Place *parent; // NULL only for a source; a thread's is a process
     const char *name;     // may be NULL
     int64_t number;       // the pid or tid to write
+    int64_t cpu_count;    // of a source: its runs are on CPUs below this
     bool is_stand_in;     // a process made up for what belongs to none
     bool has_own_track, has_slices, has_counters;
     Lanes lanes;

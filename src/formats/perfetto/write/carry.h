@@ -2,14 +2,19 @@
 #pragma once
 
 #include "formats/format.h"
-#include "formats/perfetto/write/switches.h"
+#include "timeline/playback.h"
+
+// How a kernel encodes the state of a task. Readers assume the first where a trace names no kernel.
+typedef enum StateCoding { STATES_BEFORE_4_8, STATES_FROM_4_8, STATES_FROM_4_14 } StateCoding;
 
 // What is known of the file before weft's own packets.
 typedef struct Carried {
     Trace *trace;      // NULL if none is carried
     uint32_t sequence; // one that is free
     uint64_t last_id;  // track uuids and flow ids above it are free
-    uint32_t clock;    // its primary clock, or 0 if it names none
+    uint32_t clock;    // its primary clock, or 0 if it has no snapshot
+    int64_t cpu_count;
+    uint64_t ftrace_start; // readers skip the switches before this boottime
     StateCoding states;
     bool has_pmu_tracks;
     Map thread_uuids; // by pid and tid

@@ -73,13 +73,14 @@ static void read_clocks(const Trace *trace, int64_t ts, int64_t readings[PF_BOOT
 }
 
 // The first input's clock is the primary one, and boottime stands for a clock Perfetto lacks.
-int64_t sequence_set_clocks(Sequence *sequence, int64_t first_ts, bool has_ftrace) {
+// The trace processor wants boottime related to it in any case, so an unknown one reads the same.
+int64_t sequence_set_clocks(Sequence *sequence, int64_t first_ts) {
     const Trace *carried = sequence->carried->trace;
     const Trace *trace = carried ? carried : sequence->roster->catalog->traces.items[0];
     int64_t readings[PF_BOOTTIME + 1];
     read_clocks(trace, first_ts, readings);
     uint32_t primary = builtin_clock(trace->clock);
-    if (!primary || (has_ftrace && readings[PF_BOOTTIME] < 0))
+    if (!primary || readings[PF_BOOTTIME] < 0)
         readings[PF_BOOTTIME] = first_ts;
     if (!carried) {
         Buffer *out = sequence->out;
@@ -94,7 +95,7 @@ int64_t sequence_set_clocks(Sequence *sequence, int64_t first_ts, bool has_ftrac
         wire_end(out, packet);
         sequence->last_ts = first_ts;
     }
-    return has_ftrace ? readings[PF_BOOTTIME] - first_ts : 0;
+    return readings[PF_BOOTTIME] - first_ts;
 }
 
 // Tracks

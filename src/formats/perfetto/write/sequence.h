@@ -18,7 +18,7 @@ typedef struct Sequence {
 // `fields` are those of an InternedData.
 void sequence_intern(Sequence *sequence, weft_text fields);
 // Before the first event. Returns what ftrace's clock reads, less the events' own.
-int64_t sequence_set_clocks(Sequence *sequence, int64_t first_ts, bool has_ftrace);
+int64_t sequence_set_clocks(Sequence *sequence, int64_t first_ts);
 // Other tracks are described when their first event is written.
 void sequence_describe(Sequence *sequence, Place *place);
 

@@ -5,7 +5,7 @@
 
 #define BUNDLE_SIZE (16 * KIB)
 #define DEFAULT_PRIORITY 120
-#define NO_CPU (-1)
+#define MAX_CPUS 1024 // the trace processor refuses a file with more
 
 typedef struct Task {
     int64_t tid, priority;
@@ -13,7 +13,7 @@ typedef struct Task {
 } Task;
 
 typedef struct Cpu {
-    int64_t number; // as written, or NO_CPU
+    int64_t number; // as written
     Buffer events;
     bool has_run;
     Task task; // of the run under way, which ends at `end` in `state`
@@ -43,7 +43,7 @@ static uint64_t encode_state(Switches *switches, weft_text state) {
         uint64_t bit = 0;
         for (size_t i = 0; !bit && i < COUNT_OF(STATES); i++)
             if (STATES[i].letter == state.data[at])
-                bit = STATES[i].bits[switches->states];
+                bit = STATES[i].bits[switches->carried->states];
         changed |= !bit && state.data[at] != 'R' && state.data[at] != '|';
         bits |= bit;
     }
@@ -54,7 +54,7 @@ static uint64_t encode_state(Switches *switches, weft_text state) {
 static void write_bundle(Switches *switches, Cpu *cpu) {
     Buffer *out = switches->out;
     size_t packet = wire_begin(out, PF_TRACE_PACKET);
-    wire_put_varint(out, PF_PACKET_SEQUENCE_ID, switches->sequence);
+    wire_put_varint(out, PF_PACKET_SEQUENCE_ID, switches->carried->sequence);
     size_t bundle = wire_begin(out, PF_PACKET_FTRACE_EVENTS);
     wire_put_varint(out, PF_BUNDLE_CPU, (uint64_t)cpu->number);
     buffer_add_text(out, buffer_text(&cpu->events));
@@ -87,17 +87,13 @@ static void switch_to(Switches *switches, Cpu *cpu, int64_t ts, Task next) {
     cpu->state = 0;
 }
 
-// Its own number if that is free, else the next that is.
-static int64_t take_number(Switches *switches, int64_t wanted) {
-    for (int64_t step = 0; step < MAX_CPUS; step++) {
-        int64_t number = (wanted + step) % MAX_CPUS;
-        if (!switches->taken[number]) {
-            switches->taken[number] = true;
-            switches->moved_cpus += number != wanted;
-            return number;
-        }
-    }
-    return NO_CPU;
+// Each source's CPUs follow those of the carried trace and of the sources before it.
+static int64_t number_cpu(Switches *switches, const PlayedRun *run) {
+    int64_t first = switches->carried->cpu_count;
+    for (int source = 0; source < MIN(run->source, MAX_INPUTS) && first < MAX_CPUS; source++)
+        first += roster_source(switches->roster, source)->cpu_count;
+    switches->moved_cpus += first > 0;
+    return first + run->cpu;
 }
 
 // Brings the CPU to the state that the switch at `run`'s start leaves.
@@ -122,13 +118,15 @@ void switches_add(Switches *switches, const PlayedRun *run) {
         return;
     }
     if (added)
-        *cpu = (Cpu){.number = take_number(switches, run->cpu), .task = IDLE};
-    if (cpu->number == NO_CPU) {
+        *cpu = (Cpu){.number = number_cpu(switches, run), .task = IDLE};
+    if (cpu->number >= MAX_CPUS) {
         switches->homeless_runs++;
         return;
     }
     Task next = {run->thread ? run->thread->number : 0,
                  run->priority == UNKNOWN ? DEFAULT_PRIORITY : run->priority, run->comm};
+    switches->hidden_runs +=
+        (uint64_t)run->ts + (uint64_t)switches->to_boottime_ns < switches->carried->ftrace_start;
     if (cpu->has_run)
         end_run(switches, cpu, run, next);
     switch_to(switches, cpu, run->ts, next);
@@ -150,8 +148,10 @@ void switches_finish(Switches *switches, Buffer *notes) {
                "runs cut short where the next on their CPU starts");
     note_count(notes, switches->changed_states,
                "end states that lost a letter ftrace has no bit for");
-    note_count(notes, switches->moved_cpus,
-               "CPUs renumbered, since their number was taken or over 1023");
+    note_count(notes, switches->moved_cpus, "CPUs renumbered to follow those of other inputs");
+    note_count(
+        notes, switches->hidden_runs,
+        "runs that readers will skip, since they start before the carried trace's ftrace data");
     note_count(notes, switches->homeless_runs,
                "runs left out, since Perfetto holds only 1024 CPUs");
 }

@@ -1,6 +1,7 @@
 // The Perfetto writer: a carried trace first, if there is one, and then the playback of the rest.
 #include "formats/perfetto/write/labels.h"
 #include "formats/perfetto/write/sequence.h"
+#include "formats/perfetto/write/switches.h"
 
 #define INTERNED_PACKET_SIZE (32 * KIB)
 
@@ -30,8 +31,7 @@ static void encode(void *context, const SliceLabel *label, Buffer *out) {
 
 static void start(void *context, int64_t first_ts) {
     PerfettoWriter *writer = context;
-    writer->switches.to_boottime_ns =
-        sequence_set_clocks(&writer->sequence, first_ts, writer->playback.run_count > 0);
+    writer->switches.to_boottime_ns = sequence_set_clocks(&writer->sequence, first_ts);
 }
 
 static void begin(void *writer, const PlayedSlice *slice) {
@@ -82,9 +82,7 @@ static bool write_tables(PerfettoWriter *writer, Conversion *conversion, weft_er
     playback->roster.limits = (NumberLimits){INT32_MIN, INT32_MAX, -INT64_MAX, INT64_MAX};
     playback->roster.kept_source = carried->trace ? carried->trace->id : NO_SOURCE;
     writer->sequence = (Sequence){.out = out, .roster = &playback->roster, .carried = carried};
-    writer->switches.out = out;
-    writer->switches.sequence = carried->sequence;
-    writer->switches.states = carried->states;
+    writer->switches = (Switches){.out = out, .roster = &playback->roster, .carried = carried};
     if (!roster_load(&playback->roster, error) || !playback_gather(playback, error))
         return false;
     write_interned(writer);
