@@ -106,7 +106,7 @@ static bool play_cue(Stage *stage, const SortRecord *record, weft_error *error) 
         playback->tally.early_rows++;
         return true;
     }
-    if (!stage->started && playback->player->start)
+    if (!stage->started)
         playback->player->start(playback->writer, ts);
     stage->started = true;
     if (!close_slices(stage, ts, error))
@@ -140,6 +140,8 @@ bool playback_play(Playback *playback, weft_error *error) {
     while (ok && record)
         ok = (!progress->cancelled || fail(error, WEFT_ERROR_CANCELLED, "interrupted")) &&
              play_cue(&stage, record, error) && sorter_next(playback->cues, &record, error);
+    if (ok && !stage.started)
+        playback->player->start(playback->writer, 0);
     ok = ok && close_slices(&stage, NEVER, error) &&
          (!playback->roster.failed || fail_memory(error));
     vec_free(&stage.open);

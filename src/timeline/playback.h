@@ -42,7 +42,7 @@ typedef struct PlayedRun {
 // The functions only append to buffers. `drain` follows each, and reports what went wrong.
 typedef struct Player {
     void (*encode)(void *writer, const SliceLabel *label, Buffer *out);
-    // After all encoding, if anything is to be played. May be NULL.
+    // After all encoding, even if there is nothing to play.
     void (*start)(void *writer, int64_t first_ts);
     void (*begin)(void *writer, const PlayedSlice *slice);
     // Of the lane's innermost slice, unless that is an instant. May be NULL.

@@ -8,6 +8,8 @@
 #include "timeline/playback.h"
 
 #define PATH_SEPARATOR " / "
+#define MAX_PLAIN_TIME                                                                             \
+    (INT64_C(1) << 50) // 13 days: a double keeps the nanoseconds of twice as many
 
 typedef struct ChromeWriter {
     Sink *sink;
@@ -18,6 +20,7 @@ typedef struct ChromeWriter {
     VEC(weft_text)
     addresses;         // the members that place an event, by its lane's or counter's tag less 1
     Map counter_names; // how many counters of a process have each name
+    int64_t base_ns;
     bool has_events;
     uint64_t made_threads, unwritable_values;
 } ChromeWriter;
@@ -169,7 +172,7 @@ static void begin_timed(ChromeWriter *writer, char phase, weft_text address, int
     begin_event(writer, phase);
     buffer_add_text(writer->out, address);
     buffer_add_string(writer->out, ",\"ts\":");
-    print_time(writer->out, (uint64_t)ts);
+    print_time(writer->out, (uint64_t)(ts - writer->base_ns));
 }
 
 static void write_flow_end(ChromeWriter *writer, weft_text address, int64_t ts, FlowEnd end) {
@@ -206,7 +209,10 @@ static void write_value(void *context, int64_t ts, Place *place, double value) {
     }
     begin_timed(writer, 'C', counter_address(writer, place), ts);
     buffer_add_string(writer->out, ",\"args\":{\"value\":");
-    print_double(writer->out, value);
+    if (fabs(value) < 0x1p53 && value == (double)(int64_t)value)
+        print_int(writer->out, (int64_t)value);
+    else
+        print_double(writer->out, value);
     buffer_add_string(writer->out, "}}");
 }
 
@@ -215,10 +221,7 @@ static bool drain(void *context, weft_error *error) {
     return (!writer->name.failed || fail_memory(error)) && sink_drain(writer->sink, error);
 }
 
-static const Player PLAYER = {
-    .encode = encode, .begin = write_slice, .count = write_value, .drain = drain};
-
-static bool write_owners(ChromeWriter *writer, weft_error *error) {
+static void write_owners(ChromeWriter *writer) {
     const Roster *roster = &writer->playback.roster;
     for (size_t i = 0; i < roster->places.count; i++) {
         Place *place = roster->places.items[i];
@@ -228,11 +231,24 @@ static bool write_owners(ChromeWriter *writer, weft_error *error) {
             set_path(writer, place);
             write_name(writer, place->parent->number, place->number);
         }
-        if (!drain(writer, error))
-            return false;
     }
-    return true;
 }
+
+// Viewers read times as doubles, which round those since 1970 and so make neighbours overlap.
+// PyTorch's answer is taken: such times count from a base.
+static void start(void *context, int64_t first_ts) {
+    ChromeWriter *writer = context;
+    buffer_add_string(writer->out, "{\"displayTimeUnit\":\"ns\",");
+    if (first_ts >= MAX_PLAIN_TIME) {
+        writer->base_ns = first_ts - first_ts % NS_PER_SECOND;
+        buffer_printf(writer->out, "\"baseTimeNanoseconds\":%" PRId64 ",", writer->base_ns);
+    }
+    buffer_add_string(writer->out, "\"traceEvents\":[");
+    write_owners(writer);
+}
+
+static const Player PLAYER = {
+    .encode = encode, .start = start, .begin = write_slice, .count = write_value, .drain = drain};
 
 static bool write_document(ChromeWriter *writer, Conversion *conversion, weft_error *error) {
     Playback *playback = &writer->playback;
@@ -242,12 +258,16 @@ static bool write_document(ChromeWriter *writer, Conversion *conversion, weft_er
     playback->roster.limits = (NumberLimits){0, INT32_MAX, 0, INT32_MAX};
     playback->roster.kept_source = NO_SOURCE;
     writer->out = &writer->sink->buffer;
-    buffer_add_string(writer->out, "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[");
     if (!roster_load(&playback->roster, error) || !playback_gather(playback, error) ||
-        !write_owners(writer, error) || !playback_play(playback, error))
+        !playback_play(playback, error))
         return false;
     buffer_add_string(writer->out, "\n]}\n");
     playback_add_notes(playback, &conversion->notes);
+    if (writer->base_ns)
+        buffer_printf(&conversion->notes,
+                      "times count from baseTimeNanoseconds, %" PRId64
+                      ", which weft adds back and most viewers do not\n",
+                      writer->base_ns);
     note_count(&conversion->notes, writer->made_threads,
                "tracks and lanes of overlapping slices written as threads");
     note_count(&conversion->notes, writer->unwritable_values,

@@ -88,8 +88,6 @@ static bool write_tables(PerfettoWriter *writer, Conversion *conversion, weft_er
     write_interned(writer);
     if (!describe_owners(writer, error) || !playback_play(playback, error))
         return false;
-    if (!carried->trace && !writer->sequence.has_begun)
-        start(writer, 0); // an empty file would be no trace
     playback_add_notes(playback, &conversion->notes);
     switches_finish(&writer->switches, &conversion->notes);
     note_count(&conversion->notes, writer->labeller.oversized_args,
