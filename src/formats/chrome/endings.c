@@ -1,0 +1,149 @@
+#include "formats/chrome/endings.h"
+
+#include <unistd.h>
+
+#include "formats/chrome/lexer.h"
+#include "io/file.h"
+
+#define MAX_NAME_SEARCH 256 // open slices; this keeps pairing linear
+#define ARGS_WRITE_SIZE (256 * KIB)
+#define NO_ARGS (-1)
+
+typedef struct Payload {
+    int64_t name, is_end, args_at;
+} Payload;
+
+typedef struct Begin {
+    int64_t ts, pos, name;
+} Begin;
+
+typedef struct Pairing {
+    VEC(Begin) open;
+    Sorter *durations, *args_at;
+} Pairing;
+
+static bool write_args(Endings *endings, weft_error *error) {
+    Buffer *unwritten = &endings->unwritten;
+    if (unwritten->failed)
+        return fail_memory(error);
+    if (!unwritten->size)
+        return true;
+    if (!endings->args_size && !scratch_open(&endings->args_fd, error))
+        return false;
+    size_t size = unwritten->size;
+    endings->args_size += size;
+    unwritten->size = 0;
+    return scratch_write(endings->args_fd, unwritten->data, size, error);
+}
+
+bool endings_add(Endings *endings, const Edge *edge, weft_error *error) {
+    if (!endings->edges && !(endings->edges = sorter_open(SORTER_MEMORY, error)))
+        return false;
+    Payload payload = {edge->name, edge->is_end, NO_ARGS};
+    if (edge->args.size) {
+        uint64_t size = edge->args.size;
+        payload.args_at = (int64_t)(endings->args_size + endings->unwritten.size);
+        buffer_add_text(&endings->unwritten, KEY_OF(size));
+        buffer_add_text(&endings->unwritten, edge->args);
+    }
+    return (endings->unwritten.size < ARGS_WRITE_SIZE || write_args(endings, error)) &&
+           sorter_add(endings->edges, (SortKey){edge->stack, edge->ts, edge->pos}, KEY_OF(payload),
+                      error);
+}
+
+static bool take_begin(Pairing *pairing, int64_t name, Begin *begin) {
+    Begin *open = pairing->open.items;
+    size_t count = pairing->open.count;
+    for (size_t above = 0; above < MIN(count, MAX_NAME_SEARCH); above++) {
+        Begin *found = &open[count - 1 - above];
+        if (name && found->name != name)
+            continue;
+        *begin = *found;
+        memmove(found, found + 1, above * sizeof *found);
+        pairing->open.count--;
+        return true;
+    }
+    return false;
+}
+
+static bool add_pair(Sorter *pairs, int64_t key, int64_t value, weft_error *error) {
+    return sorter_add(pairs, (SortKey){key, value, 0}, text_of(""), error);
+}
+
+static bool pair_edge(Pairing *pairing, const SortRecord *edge, ProblemLog *log, const char *file,
+                      weft_error *error) {
+    Payload payload;
+    memcpy(&payload, edge->payload.data, sizeof payload);
+    int64_t ts = edge->key.second, pos = edge->key.third, dur;
+    if (!payload.is_end)
+        return vec_push(&pairing->open, (Begin){ts, pos, payload.name}) || fail_memory(error);
+    Begin begin;
+    if (!take_begin(pairing, payload.name, &begin) || __builtin_sub_overflow(ts, begin.ts, &dur)) {
+        problems_add(log, &PROBLEM_UNMATCHED_END, file, pos, 1,
+                     "an event ends a slice that never began");
+        return true;
+    }
+    return add_pair(pairing->durations, begin.pos, dur, error) &&
+           add_pair(pairing->durations, pos, dur, error) &&
+           (payload.args_at == NO_ARGS ||
+            add_pair(pairing->args_at, begin.pos, payload.args_at, error));
+}
+
+bool endings_pair(Endings *endings, ProblemLog *log, const char *file, weft_error *error) {
+    if (!endings->edges)
+        return true;
+    Pairing pairing = {.durations = sorter_open(SORTER_MEMORY, error),
+                       .args_at = sorter_open(SORTER_MEMORY / 4, error)};
+    const SortRecord *edge = NULL;
+    bool ok = pairing.durations && pairing.args_at && write_args(endings, error) &&
+              sorter_next(endings->edges, &edge, error);
+    for (int64_t stack = 0; ok && edge;) {
+        if (edge->key.first != stack)
+            pairing.open.count = 0;
+        stack = edge->key.first;
+        ok = pair_edge(&pairing, edge, log, file, error) &&
+             sorter_next(endings->edges, &edge, error);
+    }
+    sorter_close(endings->edges);
+    endings->edges = NULL;
+    ok = ok && pair_file_build(&endings->durations, pairing.durations, error) &&
+         pair_file_build(&endings->args_at, pairing.args_at, error);
+    sorter_close(pairing.durations);
+    sorter_close(pairing.args_at);
+    vec_free(&pairing.open);
+    return ok;
+}
+
+void endings_free(Endings *endings) {
+    sorter_close(endings->edges);
+    pair_file_close(&endings->durations);
+    pair_file_close(&endings->args_at);
+    buffer_free(&endings->unwritten);
+    if (endings->args_size)
+        close(endings->args_fd);
+    *endings = (Endings){0};
+}
+
+bool endings_duration(const Endings *endings, PairCursor *cursor, int64_t pos, int64_t *dur,
+                      weft_error *error) {
+    bool ok = pair_file_find(&endings->durations, cursor, pos, error);
+    *dur = ok && cursor->values.count ? cursor->values.items[0] : UNKNOWN;
+    return ok;
+}
+
+bool endings_args(const Endings *endings, PairCursor *cursor, int64_t pos, Buffer *args,
+                  weft_error *error) {
+    args->size = 0;
+    if (!pair_file_find(&endings->args_at, cursor, pos, error))
+        return false;
+    if (!cursor->values.count)
+        return true;
+    uint64_t at = (uint64_t)cursor->values.items[0], size;
+    if (!scratch_read_at(endings->args_fd, at, &size, sizeof size, error))
+        return false;
+    if (!buffer_reserve(args, size))
+        return fail_memory(error);
+    args->size = size;
+    return scratch_read_at(endings->args_fd, at + sizeof size, args->data, size, error) &&
+           (lex_terminate(args) || fail_memory(error));
+}

@@ -1,0 +1,152 @@
+#include "formats/chrome/events.h"
+
+#include "base/number.h"
+
+static int64_t id_of(weft_text value) {
+    uint64_t digits;
+    if (LIKELY(value.size < 19 && parse_digits(value, 10, &digits)))
+        return (int64_t)digits;
+    int64_t id = value_int(value);
+    return id_is_hashed(id) ? LAST_HASHED_ID - (int64_t)((uint64_t)value_hash(value) >> 3) : id;
+}
+
+// As in the viewers, a missing pid is 0 and a missing tid is the pid.
+Owner event_owner(const Item *event) {
+    weft_text pid = item_field(event, FIELD_PID), tid = item_field(event, FIELD_TID);
+    Owner owner = {.pid = value_is_null(pid) ? 0 : id_of(pid)};
+    owner.tid = value_is_null(tid) ? owner.pid : id_of(tid);
+    return owner;
+}
+
+int64_t numbered_id(const Chrome *chrome, int64_t id) {
+    const int64_t *number = id_is_hashed(id) ? map_find(&chrome->labels, KEY_OF(id)) : NULL;
+    return number ? *number : id;
+}
+
+EntityKey numbered_key(const Chrome *chrome, EntityKey key) {
+    key.first = numbered_id(chrome, key.first);
+    key.second = numbered_id(chrome, key.second);
+    return key;
+}
+
+static bool mentions(weft_text args, const char *quoted_key) {
+    return args.size && memmem(args.data, args.size, quoted_key, strlen(quoted_key));
+}
+
+// XLA, and so JAX and TensorFlow, writes no category. Only its host calls name their device.
+static GpuRole role_in_xla(weft_text args) {
+    if (!mentions(args, "\"correlation_id\""))
+        return GPU_NONE;
+    if (value_member(args, "kernel_details").size)
+        return GPU_KERNEL;
+    if (value_member(args, "device_id").size)
+        return GPU_DRIVER_CALL;
+    if (value_member(args, "memcpy_details").size)
+        return GPU_MEMCPY;
+    return value_member(args, "memset_details").size ? GPU_MEMSET : GPU_NONE;
+}
+
+// Before PyTorch 1.13. Other programs use these words too.
+static GpuRole role_in_early_kineto(weft_text category, weft_text args) {
+    GpuRole role = text_is(category, "Runtime")  ? GPU_RUNTIME_CALL
+                   : text_is(category, "Kernel") ? GPU_KERNEL
+                   : text_is(category, "Memcpy") ? GPU_MEMCPY
+                   : text_is(category, "Memset") ? GPU_MEMSET
+                                                 : GPU_NONE;
+    return role && mentions(args, "\"correlation\"") ? role : GPU_NONE;
+}
+
+GpuRole event_role(const Item *item) {
+    if (!event_is(item, "X"))
+        return GPU_NONE;
+    weft_text category = value_unquoted(item_field(item, FIELD_CAT));
+    if (!category.size)
+        return role_in_xla(item_field(item, FIELD_ARGS));
+    return text_is(category, "cuda_runtime")          ? GPU_RUNTIME_CALL
+           : text_is(category, "cuda_driver")         ? GPU_DRIVER_CALL
+           : text_is(category, "kernel")              ? GPU_KERNEL
+           : text_is(category, "gpu_memcpy")          ? GPU_MEMCPY
+           : text_is(category, "gpu_memset")          ? GPU_MEMSET
+           : text_is(category, "gpu_user_annotation") ? GPU_RANGE
+           : text_is(category, "cuda_sync")
+               ? GPU_WAIT
+               : role_in_early_kineto(category, item_field(item, FIELD_ARGS));
+}
+
+int64_t event_correlation(const Item *event) {
+    weft_text args = item_field(event, FIELD_ARGS), id = value_member(args, "correlation");
+    return value_int(id.size ? id : value_member(args, "correlation_id"));
+}
+
+static int64_t hash_of_three(int64_t a, int64_t b, int64_t c) {
+    int64_t parts[] = {a, b, c};
+    return (int64_t)hash_bytes(KEY_OF(parts));
+}
+
+static int64_t field_hash(const Item *event, Field field) {
+    return value_hash(item_field(event, field));
+}
+
+EntityKey event_track(const Item *event, Owner owner, GpuRole role) {
+    if (role >= GPU_KERNEL && item_field(event, FIELD_CAT).size)
+        return (EntityKey){CHROME_STREAM_TRACK, owner.pid, owner.tid, 0};
+    if (phase_is(event->phase, ASYNC_PHASES))
+        return (EntityKey){
+            CHROME_ASYNC_TRACK, owner.pid, 0,
+            hash_of_three(field_hash(event, FIELD_CAT), field_hash(event, FIELD_NAME), 0)};
+    if (phase_is(event->phase, "iI")) {
+        weft_text scope = value_unquoted(item_field(event, FIELD_INSTANT_SCOPE));
+        if (text_is(scope, "g"))
+            return (EntityKey){CHROME_GLOBAL_TRACK, 0, 0, 0};
+        if (text_is(scope, "p"))
+            return process_key(owner.pid);
+    }
+    return thread_key(owner.pid, owner.tid);
+}
+
+static void add_word(Buffer *name, weft_text value) {
+    Buffer room = {0};
+    weft_text word = value_text(value, &room);
+    if (name->size && word.size)
+        buffer_add_char(name, ' ');
+    buffer_add_text(name, word);
+    name->failed |= room.failed;
+    buffer_free(&room);
+}
+
+EntityKey series_track(const Item *event, int64_t pid, weft_text key, Buffer *name) {
+    name->size = 0;
+    add_word(name, item_field(event, FIELD_NAME));
+    add_word(name, item_field(event, FIELD_ID));
+    if (!name->size || !text_is(value_unquoted(key), "value"))
+        add_word(name, key);
+    return (EntityKey){CHROME_COUNTER_TRACK, pid, 0, (int64_t)hash_bytes(buffer_text(name))};
+}
+
+// id2 says whether it holds in its process or in all; a plain id does as `is_local` says.
+static int64_t scoped_id(const Item *event, bool is_local) {
+    weft_text id = item_field(event, FIELD_ID);
+    Children scoped = children_of(item_field(event, FIELD_ID2));
+    if (children_next(&scoped)) {
+        id = scoped.value;
+        is_local = !text_is(value_unquoted(scoped.key), "global");
+    }
+    return hash_of_three(value_hash(id), field_hash(event, FIELD_SCOPE),
+                         is_local ? event_owner(event).pid : UNKNOWN);
+}
+
+int64_t event_stack(const Item *event) {
+    if (!phase_is(event->phase, ASYNC_PHASES)) {
+        Owner owner = event_owner(event);
+        return hash_of_three(owner.pid, owner.tid, 0);
+    }
+    return hash_of_three(scoped_id(event, true), field_hash(event, FIELD_CAT),
+                         phase_is(event->phase, "SF") ? field_hash(event, FIELD_NAME) : 1);
+}
+
+int64_t event_flow(const Item *event) {
+    if (!phase_is(event->phase, FLOW_PHASES))
+        return field_hash(event, FIELD_BIND_ID);
+    return hash_of_three(scoped_id(event, false), field_hash(event, FIELD_CAT),
+                         field_hash(event, FIELD_NAME));
+}

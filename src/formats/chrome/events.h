@@ -1,0 +1,103 @@
+// What an event means: whether it is a slice, whose it is, and which track it lies on.
+#pragma once
+
+#include "formats/chrome/chrome.h"
+
+enum {
+    CHROME_GLOBAL_TRACK = ENTITY_FORMAT,
+    CHROME_ASYNC_TRACK,
+    CHROME_COUNTER_TRACK,
+    CHROME_DEVICE_TRACK,
+    CHROME_STREAM_TRACK,
+};
+
+static inline bool phase_is(char phase, const char *phases) {
+    while (*phases && *phases != phase)
+        phases++;
+    return *phases;
+}
+
+#define BEGIN_PHASES "BbS"
+#define END_PHASES "EeF"
+#define INSTANT_PHASES "iIRnTp"
+#define ASYNC_PHASES "benSTpF"
+#define FLOW_PHASES "stf"
+
+static inline bool phase_needs_time(char phase) {
+    return phase_is(phase, "XC" FLOW_PHASES BEGIN_PHASES END_PHASES INSTANT_PHASES);
+}
+
+// Whether it is a timed event of one of these phases.
+static inline bool event_is(const Item *item, const char *phases) {
+    return item->ts != UNKNOWN && phase_is(item->phase, phases);
+}
+
+static inline bool event_is_slice(const Item *item) {
+    return event_is(item, "X" BEGIN_PHASES INSTANT_PHASES);
+}
+
+// Of a complete event.
+static inline int64_t event_duration(const Item *item) {
+    int64_t end;
+    return item->dur < 0 || __builtin_add_overflow(item->ts, item->dur, &end) ? UNKNOWN : item->dur;
+}
+
+// Whether a flow event is part of Kineto's arrow from a call to its work.
+static inline bool event_is_launch_arrow(const Item *event) {
+    weft_text category = value_unquoted(item_field(event, FIELD_CAT));
+    return text_is(category, "ac2g") || text_is(category, "async_cpu_to_gpu");
+}
+
+// A pid or tid may be a text, a label. Until the survey has numbered them, a label's id is its
+// hash, moved to a range of its own.
+#define LAST_HASHED_ID (INT64_MIN / 2)
+
+typedef struct Owner {
+    int64_t pid, tid;
+} Owner;
+
+static inline bool id_is_hashed(int64_t id) {
+    return id <= LAST_HASHED_ID;
+}
+
+Owner event_owner(const Item *event);
+// After the survey.
+int64_t numbered_id(const Chrome *chrome, int64_t id);
+EntityKey numbered_key(const Chrome *chrome, EntityKey key);
+
+typedef enum GpuRole {
+    GPU_NONE,
+    GPU_RUNTIME_CALL,
+    GPU_DRIVER_CALL,
+    GPU_KERNEL,
+    GPU_MEMCPY,
+    GPU_MEMSET,
+    GPU_RANGE, // an annotation on a stream
+    GPU_WAIT,  // a synchronisation on a stream
+} GpuRole;
+
+static inline bool role_is_call(GpuRole role) {
+    return role == GPU_RUNTIME_CALL || role == GPU_DRIVER_CALL;
+}
+
+static inline bool role_is_work(GpuRole role) {
+    return role >= GPU_KERNEL && role <= GPU_MEMSET;
+}
+
+GpuRole event_role(const Item *item);
+// Of a call or of work; UNKNOWN if it has none.
+int64_t event_correlation(const Item *event);
+
+// Of a slice.
+EntityKey event_track(const Item *event, Owner owner, GpuRole role);
+
+// Each numeric argument of a counter event is a series. This replaces `name` with the series'.
+EntityKey series_track(const Item *event, int64_t pid, weft_text key, Buffer *name);
+
+// Equal for the events of one stack of begins and ends, or of one flow.
+int64_t event_stack(const Item *event);
+int64_t event_flow(const Item *event);
+
+static inline int64_t value_hash(weft_text value) {
+    return value_is_null(value) ? 0 : (int64_t)hash_bytes(value_unquoted(value));
+}

@@ -1,0 +1,66 @@
+// Chrome's JSON trace events, as PyTorch, JAX, browsers and many others write them.
+#include "formats/chrome/chrome.h"
+
+static bool mentions(weft_text head, const char *quoted_key) {
+    return memmem(head.data, head.size, quoted_key, strlen(quoted_key)) != NULL;
+}
+
+static bool starts_object(const char *at) {
+    Lexer lexer = {0};
+    return *at == '{' && *(at = lex_space(at + 1)) == '"' && (at = lex_string(&lexer, at)) &&
+           lex_colon(&lexer, at);
+}
+
+// An object's events may come after more keys than the head holds, so opening has the last word.
+static bool detect(const Candidate *candidate) {
+    weft_text head = text_without_bom(candidate->head);
+    if (!head.size)
+        return false;
+    const char *at = lex_space(head.data), *end = head.data + head.size;
+    if (*at != '[')
+        return starts_object(at);
+    at = lex_space(at + 1);
+    if (*at == ']')
+        return lex_space(at + 1) == end;
+    return *at == '{' && (mentions(head, "\"ph\"") || candidate->head.size == HEAD_SIZE);
+}
+
+static bool open_trace(Trace *trace, Candidate *candidate, weft_error *error) {
+    static const char *const FORM_NAMES[] = {"object", "array", "one event after another"};
+    if (!candidate->input.name)
+        return fail(error, WEFT_ERROR_FORMAT, "%s is a folder; pass the JSON files in it",
+                    trace->path);
+    Chrome *chrome = trace->reader = arena_new(&trace->arena, Chrome);
+    if (!chrome)
+        return fail_memory(error);
+    chrome->trace = trace;
+    chrome->input = candidate->input;
+    chrome->has_flows = ONCE_INIT;
+    candidate->input = (Input){0};
+    trace->survey = chrome_survey;
+    timeline_supply(trace, "slice", &CHROME_SLICE_OPS, NULL);
+    timeline_supply(trace, "counter", &CHROME_COUNTER_OPS, NULL);
+    timeline_supply(trace, "flow", &CHROME_FLOW_OPS, NULL);
+    timeline_supply(trace, "gpu_call", &CHROME_CALL_OPS, NULL);
+    timeline_supply(trace, "gpu_op", &CHROME_GPU_OP_OPS, NULL);
+    return chrome_probe(chrome, candidate->head, error) && chrome_add_native_tables(trace, error) &&
+           trace_add_fact(trace, "form", FORM_NAMES[chrome->form], error);
+}
+
+static void close_trace(Trace *trace) {
+    Chrome *chrome = trace->reader;
+    if (!chrome)
+        return;
+    chrome_clear_survey(chrome);
+    pair_file_close(&chrome->flows);
+    input_close(&chrome->input);
+}
+
+const Format CHROME_FORMAT = {
+    .name = "chrome",
+    .family = "chrome",
+    .detect = detect,
+    .open = open_trace,
+    .close = close_trace,
+    .cut = chrome_cut,
+};

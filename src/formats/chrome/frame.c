@@ -1,0 +1,296 @@
+#include "formats/chrome/frame.h"
+
+#define MAX_HELD_DAMAGE MIB // longer damage is reported in pieces
+#define EVENT_DEPTH 1
+#define MAX_CLOSINGS_TRIED 64
+
+typedef struct Cursor {
+    Framer *framer;
+    const char *start, *at;
+    bool is_last;
+    Lexer lexer;
+} Cursor;
+
+typedef enum Outcome { GOT_ITEM, GOT_NOTHING, NEEDS_MORE, MET_DAMAGE } Outcome;
+
+static ALWAYS_INLINE Field find_field(const char *name, size_t size) {
+#define WORD(a, b, c, d) ((uint32_t)(a) | (b) << 8 | (c) << 16 | (uint32_t)(d) << 24)
+    if (UNLIKELY(size > 4)) {
+        weft_text key = {name, size};
+        if (text_is(key, "scope"))
+            return FIELD_SCOPE;
+        return text_is(key, "bind_id") ? FIELD_BIND_ID : FIELD_OTHER;
+    }
+    switch (load_le32(name) & ((UINT64_C(1) << 8 * size) - 1)) {
+    case WORD('p', 'h', 0, 0):
+        return FIELD_PH;
+    case WORD('n', 'a', 'm', 'e'):
+        return FIELD_NAME;
+    case WORD('c', 'a', 't', 0):
+        return FIELD_CAT;
+    case WORD('t', 's', 0, 0):
+        return FIELD_TS;
+    case WORD('d', 'u', 'r', 0):
+        return FIELD_DUR;
+    case WORD('p', 'i', 'd', 0):
+        return FIELD_PID;
+    case WORD('t', 'i', 'd', 0):
+        return FIELD_TID;
+    case WORD('i', 'd', 0, 0):
+        return FIELD_ID;
+    case WORD('a', 'r', 'g', 's'):
+        return FIELD_ARGS;
+    case WORD('i', 'd', '2', 0):
+        return FIELD_ID2;
+    case WORD('s', 0, 0, 0):
+        return FIELD_INSTANT_SCOPE;
+    case WORD('b', 'p', 0, 0):
+        return FIELD_BINDING;
+    default:
+        return FIELD_OTHER;
+    }
+}
+
+Field field_of_key(weft_text key) {
+    return find_field(key.data + 1, key.size - 2);
+}
+
+static void begin_item(Item *item, ItemKind kind, const char *at) {
+    item->text = (weft_text){at, 0};
+    item->kind = (uint8_t)kind;
+    item->ts = item->dur = UNKNOWN;
+    item->phase = 0;
+    item->present = 0;
+}
+
+static ALWAYS_INLINE void set_field(Item *item, Field field, const char *from, const char *to) {
+    item->fields[field].start = (uint32_t)(from - item->text.data);
+    item->fields[field].size = (uint32_t)(to - from);
+    item->present |= (uint16_t)(1 << field);
+}
+
+static const char *lex_event(Lexer *lexer, const char *at, Item *item) {
+    begin_item(item, ITEM_EVENT, at);
+    for (at = lex_space(at + 1); *at == '"';) {
+        const char *name = at + 1, *value;
+        if (!(at = lex_string(lexer, at)) || !(value = lex_colon(lexer, at)))
+            return NULL;
+        Field field = find_field(name, (size_t)(at - 1 - name));
+        if (!(at = lex_value(lexer, value, EVENT_DEPTH)))
+            return NULL;
+        set_field(item, field, value, at);
+        if (!(at = lex_comma(lexer, at, '}')))
+            return NULL;
+    }
+    return *at == '}' ? at + 1 : lex_fail(lexer, at);
+}
+
+// With a NULL result, `lexer->stop` tells whether more text could change it.
+static const char *lex_event_with_phase(Lexer *lexer, const char *at) {
+    Item item;
+    const char *after = lex_event(lexer, at, &item);
+    return !after || value_is_string(item_field(&item, FIELD_PH)) ? after : lex_fail(lexer, at);
+}
+
+bool starts_with_event(weft_text text) {
+    Lexer lexer = {.end = text.data + text.size};
+    return text.data[0] == '{' && lex_event_with_phase(&lexer, text.data);
+}
+
+size_t guess_event_start(weft_text text) {
+    const char *end = text.data + text.size;
+    for (const char *at = text.data; (at = memchr(at, '{', (size_t)(end - at))); at++)
+        if (starts_with_event((weft_text){at, (size_t)(end - at)}))
+            return (size_t)(at - text.data);
+    return text.size;
+}
+
+bool is_end_of_object(weft_text text) {
+    Lexer lexer = {.end = text.data + text.size};
+    const char *at = text.data;
+    while (*at == '"')
+        if (!(at = lex_string(&lexer, at)) || !(at = lex_colon(&lexer, at)) ||
+            !(at = lex_value(&lexer, at, 0)) || !(at = lex_comma(&lexer, at, '}')))
+            return false;
+    return *at == '}' && lex_space(at + 1) == lexer.end;
+}
+
+static Outcome failure(const Cursor *cursor) {
+    const Lexer *lexer = &cursor->lexer;
+    bool may_go_on = !cursor->is_last && (size_t)(lexer->end - cursor->at) <= MAX_RECORD_SIZE;
+    return lexer->stop == lexer->end && may_go_on ? NEEDS_MORE : MET_DAMAGE;
+}
+
+static Outcome unexpected(Cursor *cursor) {
+    cursor->lexer.stop = cursor->at;
+    return MET_DAMAGE;
+}
+
+static Outcome enter(Cursor *cursor, Place place) {
+    cursor->at++;
+    cursor->framer->place = place;
+    return GOT_NOTHING;
+}
+
+static Outcome take_event(Cursor *cursor, Item *item) {
+    if (*cursor->at == ']')
+        return enter(cursor, cursor->framer->form == FORM_OBJECT ? AMONG_KEYS : AFTER_END);
+    if (*cursor->at != '{')
+        return unexpected(cursor);
+    const char *after = lex_event(&cursor->lexer, cursor->at, item);
+    if (!after)
+        return failure(cursor);
+    cursor->at = after;
+    weft_text phase = item_field(item, FIELD_PH);
+    if (phase.size == 3 && value_is_string(phase))
+        item->phase = phase.data[1];
+    int64_t ts = value_scaled(item_field(item, FIELD_TS), 3);
+    if (ts != UNKNOWN && !__builtin_add_overflow(ts, cursor->framer->base_ns, &ts))
+        item->ts = ts;
+    item->dur = value_scaled(item_field(item, FIELD_DUR), 3);
+    return item->present ? GOT_ITEM : GOT_NOTHING; // writers end with {} to avoid a last comma
+}
+
+static Outcome take_key(Cursor *cursor, Item *item) {
+    Lexer *lexer = &cursor->lexer;
+    const char *at = cursor->at, *value;
+    if (*at == '}')
+        return enter(cursor, AFTER_END);
+    if (*at != '"')
+        return unexpected(cursor);
+    begin_item(item, ITEM_KEY, at);
+    if (!(at = lex_string(lexer, at)) || !(value = lex_colon(lexer, at)))
+        return failure(cursor);
+    set_field(item, FIELD_NAME, cursor->at, at);
+    if (*value == '[' && text_is(value_unquoted(item_field(item, FIELD_NAME)), EVENTS_KEY)) {
+        item->kind = ITEM_EVENTS;
+        cursor->at = value + 1;
+        cursor->framer->place = AMONG_EVENTS;
+        return GOT_ITEM;
+    }
+    // What follows shows that the value is whole.
+    if (!(at = lex_value(lexer, value, 0)) || !lex_comma(lexer, at, '}'))
+        return failure(cursor);
+    set_field(item, FIELD_ARGS, value, at);
+    cursor->at = at;
+    return GOT_ITEM;
+}
+
+static Outcome take_start(Cursor *cursor) {
+    Form form = cursor->framer->form;
+    if (form == FORM_LINES) {
+        cursor->framer->place = AMONG_EVENTS;
+        return GOT_NOTHING;
+    }
+    if (*cursor->at != (form == FORM_OBJECT ? '{' : '['))
+        return unexpected(cursor);
+    return enter(cursor, form == FORM_OBJECT ? AMONG_KEYS : AMONG_EVENTS);
+}
+
+// Whether the bracket at `at` is the one that ends the events of a whole document.
+static bool closes_events(const Cursor *cursor, const char *at) {
+    const char *end = cursor->lexer.end;
+    at = lex_space(at + 1);
+    if (cursor->framer->form != FORM_OBJECT)
+        return at == end;
+    at = *at == ',' ? lex_space(at + 1) : at;
+    return is_end_of_object((weft_text){at, (size_t)(end - at)});
+}
+
+static bool follows_object(const char *at, const char *start) {
+    while (at > start && (uint8_t)at[-1] <= ' ')
+        at--;
+    return at > start && at[-1] == '}';
+}
+
+// The next point that can be trusted after damage, and the place there. It is the text's end, or
+// an event that the end cuts short, if `place` is left as it was.
+static const char *find_footing(const Cursor *cursor, bool takes_closing, Place *place) {
+    Lexer lexer = {.end = cursor->lexer.end};
+    unsigned closings_left = takes_closing ? MAX_CLOSINGS_TRIED : 0;
+    for (const char *at = cursor->at + 1; at < lexer.end; at++) {
+        weft_text rest = {at, (size_t)(lexer.end - at)};
+        if (*at == '{') {
+            if (lex_event_with_phase(&lexer, at))
+                return *place = AMONG_EVENTS, at;
+            if (lexer.stop == lexer.end && !cursor->is_last && rest.size < MAX_RECORD_SIZE / 2)
+                return at;
+        } else if (*at == ']' && closings_left && follows_object(at, cursor->at)) {
+            closings_left--;
+            if (closes_events(cursor, at))
+                return *place = AMONG_EVENTS, at;
+        } else if (*at == '"' && cursor->framer->form == FORM_OBJECT &&
+                   (text_starts_with(rest, "\"" EVENTS_KEY "\"") ||
+                    text_starts_with(rest, "\"" BASE_TIME_KEY "\""))) {
+            return *place = AMONG_KEYS, at;
+        }
+    }
+    return lexer.end;
+}
+
+static Outcome take_damage(Cursor *cursor, Item *item) {
+    bool ran_out = cursor->lexer.stop == cursor->lexer.end;
+    Place place = AT_START;
+    const char *footing = find_footing(cursor, cursor->is_last && !ran_out, &place);
+    begin_item(item, ran_out && !cursor->is_last ? ITEM_OVERSIZED : ITEM_BROKEN, cursor->at);
+    if (place != AT_START) {
+        cursor->framer->place = place;
+    } else if (cursor->is_last) {
+        item->kind = ran_out ? ITEM_CUT_SHORT : ITEM_BROKEN;
+        cursor->framer->place = AFTER_END;
+    } else if ((size_t)(footing - cursor->at) < MAX_HELD_DAMAGE && !ran_out) {
+        return NEEDS_MORE;
+    }
+    cursor->lexer.flaws &= FLAW_TOO_DEEP;
+    cursor->at = footing;
+    return GOT_ITEM;
+}
+
+// An array may stay open, so that a program can write events until it dies. An object may not.
+static Outcome take_end(Cursor *cursor, Item *item) {
+    Framer *framer = cursor->framer;
+    if (!cursor->is_last || framer->form != FORM_OBJECT || framer->place == AFTER_END)
+        return NEEDS_MORE;
+    begin_item(item, ITEM_CUT_SHORT, cursor->at);
+    framer->place = AFTER_END;
+    return GOT_ITEM;
+}
+
+static Outcome take_item(Cursor *cursor, Item *item) {
+    cursor->at = lex_space(cursor->at);
+    while (*cursor->at == ',')
+        cursor->at = lex_space(cursor->at + 1);
+    cursor->lexer.flaws = 0;
+    if (cursor->at == cursor->lexer.end)
+        return take_end(cursor, item);
+    Place place = cursor->framer->place;
+    Outcome outcome = LIKELY(place == AMONG_EVENTS) ? take_event(cursor, item)
+                      : place == AMONG_KEYS         ? take_key(cursor, item)
+                      : place == AT_START           ? take_start(cursor)
+                                                    : unexpected(cursor);
+    return outcome == MET_DAMAGE ? take_damage(cursor, item) : outcome;
+}
+
+bool frame_items(Framer *framer, weft_text *text, bool is_last, Items *items) {
+    Cursor cursor = {framer, text->data, text->data, is_last, {.end = text->data + text->size}};
+    if (!framer->pos)
+        cursor.at = text_without_bom(*text).data;
+    for (Outcome outcome = GOT_NOTHING; outcome != NEEDS_MORE;) {
+        if (items->count == items->capacity) {
+            if (!vec_push(items, (Item){0}))
+                return false;
+            items->count--;
+        }
+        Item *item = &items->items[items->count];
+        outcome = take_item(&cursor, item);
+        if (outcome != GOT_ITEM)
+            continue;
+        item->text.size = (size_t)(cursor.at - item->text.data);
+        item->pos = framer->pos + (item->text.data - cursor.start);
+        item->flaws = (uint8_t)cursor.lexer.flaws;
+        items->count++;
+    }
+    framer->pos += cursor.at - cursor.start;
+    *text = text_after(*text, (size_t)(cursor.at - cursor.start));
+    return true;
+}

@@ -1,0 +1,167 @@
+#include "formats/chrome/tracks.h"
+
+#define FIRST_LABEL_NUMBER 2000000000 // above any Linux pid, and within 32 bits
+
+static void add_label(Census *census, int64_t id, weft_text text) {
+    bool added;
+    weft_text *label = map_put(&census->labels, KEY_OF(id), sizeof *label, &added);
+    if (label && added)
+        *label = (weft_text){arena_copy(&census->labels.arena, text.data, text.size), text.size};
+    census->entities.failed |= !label || !label->data;
+}
+
+static Owner add_owner(Census *census, const Item *event) {
+    Owner owner = event_owner(event);
+    if (id_is_hashed(owner.pid))
+        add_label(census, owner.pid, value_text(item_field(event, FIELD_PID), &census->room));
+    if (id_is_hashed(owner.tid) && owner.tid != owner.pid)
+        add_label(census, owner.tid, value_text(item_field(event, FIELD_TID), &census->room));
+    return owner;
+}
+
+// The earliest event names a track.
+static void name_track(Census *census, Entity *track, const Item *event, weft_text name) {
+    entities_name(&census->entities, track, name, -event->pos);
+}
+
+static void name_numbered(Census *census, Entity *track, const Item *event, const char *word,
+                          const char *argument, Field otherwise) {
+    weft_text number = value_member(item_field(event, FIELD_ARGS), argument);
+    number = value_unquoted(value_is_null(number) ? item_field(event, otherwise) : number);
+    census->room.size = 0;
+    buffer_add_string(&census->room, value_int(number) == UNKNOWN ? "" : word);
+    buffer_add_text(&census->room, number);
+    name_track(census, track, event, buffer_text(&census->room));
+}
+
+static void describe_stream(Census *census, Entity *stream, const Item *event) {
+    Entity *device =
+        entities_add(&census->entities, (EntityKey){CHROME_DEVICE_TRACK, stream->key.first, 0, 0});
+    device->track_type = "gpu_device";
+    name_numbered(census, device, event, "GPU ", "device", FIELD_PID);
+    stream->track_type = "gpu_stream";
+    stream->parent = device->key;
+    name_numbered(census, stream, event, "Stream ", "stream", FIELD_TID);
+}
+
+static void describe_process_track(Census *census, Entity *track, const char *type) {
+    track->track_type = type;
+    track->parent = entities_add(&census->entities, process_key(track->key.first))->key;
+}
+
+void census_add_slice(Census *census, const Item *event, GpuRole role) {
+    Entity *track =
+        entities_add(&census->entities, event_track(event, add_owner(census, event), role));
+    if (track->track_type)
+        return;
+    switch (track->key.kind) {
+    case CHROME_STREAM_TRACK:
+        describe_stream(census, track, event);
+        break;
+    case CHROME_ASYNC_TRACK:
+        describe_process_track(census, track, "async");
+        name_track(census, track, event, value_text(item_field(event, FIELD_NAME), &census->room));
+        break;
+    case CHROME_GLOBAL_TRACK:
+        track->track_type = "global";
+        name_track(census, track, event, text_of("Global events"));
+        break;
+    default:
+        track->track_type = track->key.kind == ENTITY_THREAD ? "thread" : "process";
+    }
+}
+
+int64_t census_add_counter(Census *census, const Item *event) {
+    int64_t pid = add_owner(census, event).pid, count = 0;
+    double value;
+    for (Children series = children_of(item_field(event, FIELD_ARGS)); children_next(&series);) {
+        if (!value_double(series.value, &value))
+            continue;
+        Entity *track =
+            entities_add(&census->entities, series_track(event, pid, series.key, &census->room));
+        if (!track->track_type) {
+            describe_process_track(census, track, "counter");
+            name_track(census, track, event, buffer_text(&census->room));
+        }
+        count++;
+    }
+    return count;
+}
+
+void census_add_metadata(Census *census, const Item *event) {
+    weft_text kind = value_unquoted(item_field(event, FIELD_NAME));
+    bool names_thread = text_is(kind, "thread_name");
+    if (!names_thread && !text_is(kind, "process_name"))
+        return;
+    Owner owner = add_owner(census, event);
+    Entity *entity = entities_add(&census->entities, names_thread ? thread_key(owner.pid, owner.tid)
+                                                                  : process_key(owner.pid));
+    weft_text name = value_member(item_field(event, FIELD_ARGS), "name");
+    entities_name(&census->entities, entity, value_text(name, &census->room), event->pos);
+}
+
+static int64_t label_id(const Map *labels, size_t index) {
+    return *(const int64_t *)map_key(labels, index).data;
+}
+
+void census_absorb(Census *census, const Census *other) {
+    entities_absorb(&census->entities, &other->entities);
+    census->entities.failed |= other->room.failed;
+    for (size_t i = 0; i < map_count(&other->labels) && !census->entities.failed; i++)
+        add_label(census, label_id(&other->labels, i), *(weft_text *)map_value(&other->labels, i));
+}
+
+typedef struct Label {
+    weft_text text;
+    int64_t id;
+} Label;
+
+static int compare_labels(const void *left, const void *right) {
+    const Label *a = left, *b = right;
+    int order = text_compare(a->text, b->text);
+    return order ? order : COMPARE(a->id, b->id);
+}
+
+static bool number_labels(const Map *texts, Map *numbers) {
+    VEC(Label) labels = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < map_count(texts); i++)
+        ok = vec_push(&labels, (Label){*(weft_text *)map_value(texts, i), label_id(texts, i)});
+    vec_sort(&labels, compare_labels);
+    for (size_t i = 0; ok && i < labels.count; i++) {
+        int64_t *number = map_put(numbers, KEY_OF(labels.items[i].id), sizeof *number, NULL);
+        if ((ok = number != NULL))
+            *number = FIRST_LABEL_NUMBER + (int64_t)i;
+    }
+    vec_free(&labels);
+    return ok;
+}
+
+// A process or thread that has no other name takes its label.
+static weft_text name_of(const Census *census, const Entity *entity) {
+    if (entity->name)
+        return text_of(entity->name);
+    int64_t id = entity->key.kind == ENTITY_THREAD ? entity->key.second : entity->key.first;
+    const weft_text *label = map_find(&census->labels, KEY_OF(id));
+    return label ? *label : text_of("");
+}
+
+bool census_seal(const Census *census, Chrome *chrome) {
+    Entities *sealed = &chrome->trace->timeline->entities;
+    if (census->entities.failed || !number_labels(&census->labels, &chrome->labels))
+        return false;
+    for (size_t i = 0; i < map_count(&census->entities.by_key); i++) {
+        const Entity *found = map_value(&census->entities.by_key, i);
+        Entity *entity = entities_add(sealed, numbered_key(chrome, found->key));
+        entity->track_type = found->track_type;
+        entity->parent = numbered_key(chrome, found->parent);
+        entities_name(sealed, entity, name_of(census, found), 0);
+    }
+    return entities_seal(sealed);
+}
+
+void census_free(Census *census) {
+    entities_free(&census->entities);
+    map_free(&census->labels);
+    buffer_free(&census->room);
+}

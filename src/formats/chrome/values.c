@@ -1,0 +1,213 @@
+#include "formats/chrome/values.h"
+
+#include "base/json.h"
+#include "base/number.h"
+
+#define MAX_EXPONENT 100000
+
+static bool is_digit(char byte) {
+    return (uint8_t)(byte - '0') < 10;
+}
+
+static const char *after_digits(const char *at) {
+    for (unsigned count = 16; count == 16; at += count) {
+        Bytes16 bytes = load_16(at);
+        count = first_set((bytes < '0') | (bytes > '9'));
+    }
+    return at;
+}
+
+// One backslash that starts no escape shows that the writer escaped none, as in C:\Users\new.
+static bool has_raw_backslashes(weft_text content) {
+    for (size_t i = 0; i < content.size; i++)
+        if (content.data[i] == '\\' && !lex_is_escape(content.data + i++))
+            return true;
+    return false;
+}
+
+weft_text value_text(weft_text value, Buffer *room) {
+    if (!value_is_string(value))
+        return value_is_null(value) ? (weft_text){0} : value;
+    weft_text content = value_unquoted(value);
+    if (memchr(content.data, '\\', content.size) && !has_raw_backslashes(content))
+        json_next(&value, &content, room);
+    return content;
+}
+
+typedef struct Decimal {
+    bool negative;
+    weft_text whole, fraction;
+    int64_t exponent;
+} Decimal;
+
+static weft_text take_digits(const char **at) {
+    weft_text digits = {*at, (size_t)(after_digits(*at) - *at)};
+    *at += digits.size;
+    return digits;
+}
+
+static ALWAYS_INLINE bool split_decimal(weft_text text, Decimal *number) {
+    const char *at = text.data;
+    if (!text.size)
+        return false;
+    *number = (Decimal){.negative = *at == '-'};
+    at += number->negative;
+    number->whole = take_digits(&at);
+    if (*at == '.') {
+        at++;
+        number->fraction = take_digits(&at);
+    }
+    if (UNLIKELY((*at | 0x20) == 'e')) {
+        bool shrinks = at[1] == '-';
+        at += 1 + (shrinks || at[1] == '+');
+        if (!is_digit(*at))
+            return false;
+        for (; is_digit(*at); at++)
+            number->exponent = MIN(number->exponent * 10 + (*at - '0'), MAX_EXPONENT);
+        number->exponent *= shrinks ? -1 : 1;
+    }
+    return at == text.data + text.size && number->whole.size + number->fraction.size;
+}
+
+// Counts from the first digit; there are zeros on both sides.
+static unsigned digit_at(const Decimal *number, int64_t index) {
+    if ((uint64_t)index < number->whole.size)
+        return (unsigned)(number->whole.data[index] - '0');
+    index -= (int64_t)number->whole.size;
+    return (uint64_t)index < number->fraction.size ? (unsigned)(number->fraction.data[index] - '0')
+                                                   : 0;
+}
+
+static uint64_t eight_digits(const char *at) {
+    uint64_t digits = load_le64(at) & 0x0F0F0F0F0F0F0F0F;
+    digits = (digits * 10 + (digits >> 8)) & 0x00FF00FF00FF00FF;
+    digits = (digits * 100 + (digits >> 16)) & 0x0000FFFF0000FFFF;
+    return (digits * 10000 + (digits >> 32)) & 0xFFFFFFFF;
+}
+
+int64_t value_scaled(weft_text value, int scale) {
+    Decimal number;
+    if (!split_decimal(value_unquoted(value), &number))
+        return UNKNOWN;
+    int64_t point = (int64_t)number.whole.size + number.exponent + scale, at = 0;
+    uint64_t size = 0;
+    for (; at < 16 && at + 8 <= MIN(point, (int64_t)number.whole.size); at += 8)
+        size = size * 100000000 + eight_digits(number.whole.data + at);
+    for (; at < point; at++) {
+        if (size > INT64_MAX / 10)
+            return UNKNOWN;
+        size = size * 10 + digit_at(&number, at);
+    }
+    size += digit_at(&number, point) >= 5;
+    if (size > INT64_MAX)
+        return UNKNOWN;
+    return number.negative ? -(int64_t)size : (int64_t)size;
+}
+
+bool value_double(weft_text value, double *number) {
+    char digits[400];
+    value = value_unquoted(value);
+    if (!value.size || value.size >= sizeof digits)
+        return false;
+    memcpy(digits, value.data, value.size);
+    digits[value.size] = '\0';
+    return parse_double(digits, number);
+}
+
+static bool is_standard_word(weft_text word) {
+    Decimal number;
+    if (!split_decimal(word, &number))
+        return text_is(word, "true") || text_is(word, "false") || text_is(word, "null");
+    weft_text whole = number.whole;
+    return whole.size && (whole.size == 1 || whole.data[0] != '0') &&
+           (number.fraction.size || !number.fraction.data);
+}
+
+static const char *print_string(Buffer *out, const char *quote) {
+    const char *at = lex_plain(quote + 1);
+    if (*at == '"') {
+        buffer_add(out, quote, (size_t)(at + 1 - quote));
+        return at + 1;
+    }
+    Lexer lexer = {0};
+    Buffer room = {0};
+    at = lex_rest_of_string(&lexer, at);
+    json_print_string(out, value_text((weft_text){quote, (size_t)(at - quote)}, &room));
+    out->failed |= room.failed;
+    buffer_free(&room);
+    return at;
+}
+
+static const char *print_word(Buffer *out, const char *at) {
+    Lexer lexer = {0};
+    weft_text word = {at, (size_t)(lex_word(&lexer, at) - at)};
+    if (!word.size)
+        buffer_add_string(out, "null");
+    else if (is_standard_word(word))
+        buffer_add_text(out, word);
+    else
+        json_print_string(out, word);
+    return at + word.size;
+}
+
+static const char *print_from(Buffer *out, const char *at) {
+    if (*at == '"')
+        return print_string(out, at);
+    if ((*at | 0x20) != '{')
+        return print_word(out, at);
+    Lexer lexer = {0};
+    char closer = *at == '{' ? '}' : ']';
+    buffer_add_char(out, *at);
+    for (at = lex_space(at + 1); *at != closer;) {
+        if (closer == '}') {
+            at = lex_colon(&lexer, print_string(out, at));
+            buffer_add_char(out, ':');
+        }
+        at = lex_comma(&lexer, print_from(out, at), closer);
+        if (*at != closer)
+            buffer_add_char(out, ',');
+    }
+    buffer_add_char(out, closer);
+    return at + 1;
+}
+
+void value_minify(Buffer *out, weft_text value) {
+    if (value.size)
+        print_from(out, value.data);
+    else
+        buffer_add_string(out, "null");
+}
+
+void member_minify(Buffer *out, weft_text key, weft_text value) {
+    value_minify(out, key);
+    buffer_add_char(out, ':');
+    value_minify(out, value);
+}
+
+Children children_of(weft_text value) {
+    if (!value.size || (value.data[0] | 0x20) != '{')
+        return (Children){.at = "]"};
+    return (Children){.at = lex_space(value.data + 1), .has_keys = value_is_object(value)};
+}
+
+bool children_next(Children *children) {
+    Lexer lexer = {0};
+    const char *at = children->at;
+    char closer = children->has_keys ? '}' : ']';
+    if (*at == closer)
+        return false;
+    if (children->has_keys) {
+        children->key = (weft_text){at, (size_t)(lex_string(&lexer, at) - at)};
+        at = lex_colon(&lexer, at + children->key.size);
+    }
+    children->value = (weft_text){at, (size_t)(lex_value(&lexer, at, 0) - at)};
+    children->at = lex_comma(&lexer, at + children->value.size, closer);
+    return true;
+}
+
+weft_text value_member(weft_text object, const char *name) {
+    for (Children member = children_of(object); member.has_keys && children_next(&member);)
+        if (text_is(value_unquoted(member.key), name))
+            return member.value;
+    return (weft_text){0};
+}

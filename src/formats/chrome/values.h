@@ -1,0 +1,53 @@
+// The meaning of values that the lexer has accepted. An absent value is an empty text.
+#pragma once
+
+#include "formats/chrome/lexer.h"
+
+static inline bool value_is_string(weft_text value) {
+    return value.size && value.data[0] == '"';
+}
+
+static inline bool value_is_object(weft_text value) {
+    return value.size && value.data[0] == '{';
+}
+
+static inline bool value_is_null(weft_text value) {
+    return !value.size || text_is(value, "null");
+}
+
+// A string's content, escapes and all, or any other value as it is.
+static inline weft_text value_unquoted(weft_text value) {
+    return value_is_string(value) ? (weft_text){value.data + 1, value.size - 2} : value;
+}
+
+// A string's text, which may be put in `room`, or another value's source. `data` is NULL for null.
+weft_text value_text(weft_text value, Buffer *room);
+
+// A number, quoted or not, times ten to the `scale`, rounded to the nearest integer.
+// UNKNOWN if it is no number or does not fit.
+int64_t value_scaled(weft_text value, int scale);
+
+static inline int64_t value_int(weft_text value) {
+    return value_scaled(value, 0);
+}
+
+// A number, quoted or not.
+bool value_double(weft_text value, double *number);
+
+// Appends the value as standard JSON without white space. Numbers keep their digits.
+void value_minify(Buffer *out, weft_text value);
+void member_minify(Buffer *out, weft_text key, weft_text value);
+
+// A place among an object's members or an array's elements.
+typedef struct Children {
+    const char *at;
+    bool has_keys;
+    weft_text key, value; // the key has its quotes
+} Children;
+
+// A value that is no container has none.
+Children children_of(weft_text value);
+bool children_next(Children *children);
+
+// The value of the first member of that name.
+weft_text value_member(weft_text object, const char *name);
