@@ -60,16 +60,20 @@ static bool select_fields(Decoder *decoder, const ActivityTable *source, const S
     Fields wanted = decoder->wanted | FIELD_RUN(FIELD_START, FIELD_FLAGS);
     int columns[FIELD_COUNT];
     size_t count = 0;
+    bool are_numbers = true;
     decoder->activity = (Activity){.table = source};
     for (int field = 0; field < FIELD_COUNT; field++) {
         decoder->activity.fields[field] = UNKNOWN;
         columns[count] =
             stored_column(table, field == FIELD_NAME ? source->name_column : COLUMNS[field]);
-        if (columns[count] >= 0 && (wanted & FIELD_BIT(field)))
-            decoder->selected[count++] = (uint8_t)field;
+        if (columns[count] < 0 || !(wanted & FIELD_BIT(field)))
+            continue;
+        decoder->selected[count++] = (uint8_t)field;
+        are_numbers &= field != FIELD_TEXT && field != FIELD_OBJECT_ID;
     }
     decoder->selected_count = count;
-    return rows_select(&decoder->rows, table, columns, count, error);
+    return (are_numbers ? rows_select_numbers : rows_select)(&decoder->rows, table, columns, count,
+                                                             error);
 }
 
 bool decoder_seek(Decoder *decoder, size_t index, RowRange range, Fields wanted,
@@ -88,6 +92,11 @@ bool decoder_seek(Decoder *decoder, size_t index, RowRange range, Fields wanted,
 }
 
 static void read_fields(Decoder *decoder, Activity *activity) {
+    if (decoder->rows.backlog.width) {
+        for (size_t i = 0; i < decoder->selected_count; i++)
+            activity->fields[decoder->selected[i]] = decoder->rows.numbers[i + 1];
+        return;
+    }
     sqlite3_stmt *statement = decoder->rows.statement;
     for (int i = 0; i < (int)decoder->selected_count; i++) {
         Field field = decoder->selected[i];

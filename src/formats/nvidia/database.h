@@ -51,10 +51,13 @@ bool fail_sqlite(weft_error *error, const Database *database, int status);
 int prepare_formatted(sqlite3 *connection, sqlite3_stmt **statement, const char *format, ...);
 
 // UNKNOWN unless it is a number.
-static inline int64_t column_integer(sqlite3_stmt *statement, int index) {
-    sqlite3_value *value = sqlite3_column_value(statement, index);
+static inline int64_t value_integer(sqlite3_value *value) {
     int type = sqlite3_value_type(value);
     return type == SQLITE_INTEGER || type == SQLITE_FLOAT ? sqlite3_value_int64(value) : UNKNOWN;
+}
+
+static inline int64_t column_integer(sqlite3_stmt *statement, int index) {
+    return value_integer(sqlite3_column_value(statement, index));
 }
 
 // `data` is NULL for NULL. Valid until the statement moves.

@@ -2,6 +2,7 @@
 
 #define PART_ROWS 32768
 #define MAX_PARTS 4096 // of one table; rowids may be sparse
+#define BACKLOG_ROWS 256
 #define MAX_VISITED_COLUMNS 8
 // Past these, a part is taken to be beyond repair.
 #define MAX_STRAYS 64
@@ -34,29 +35,94 @@ bool plan_add(Plan *plan, const Database *database, sqlite3 *connection, const S
     return vec_push(plan, part) || fail_memory(error);
 }
 
-bool rows_select(Rows *rows, const StoredTable *table, const int *columns, size_t count,
-                 weft_error *error) {
-    if (!rows->connection && !database_connect(rows->database, &rows->connection, error))
+// Called by SQLite for each row, inside its own loop, which spares a step and a call per column.
+// It lets a row through, and so ends the step, only when the backlog is full.
+static void take_numbers(sqlite3_context *context, int count, sqlite3_value **values) {
+    Backlog *backlog = sqlite3_user_data(context);
+    if (UNLIKELY((size_t)count != backlog->width || backlog->count == backlog->limit))
+        return;
+    int64_t *row = backlog->values + backlog->count++ * backlog->width;
+    for (int i = 0; i < count; i++)
+        row[i] = value_integer(values[i]);
+    sqlite3_result_int(context, backlog->count == backlog->limit);
+}
+
+static bool connect_once(Rows *rows, weft_error *error) {
+    if (rows->connection)
+        return true;
+    return database_connect(rows->database, &rows->connection, error) &&
+           (sqlite3_create_function(rows->connection, "take_numbers", -1,
+                                    SQLITE_UTF8 | SQLITE_DIRECTONLY, &rows->backlog, take_numbers,
+                                    NULL, NULL) == SQLITE_OK ||
+            fail_memory(error));
+}
+
+static bool prepare(Rows *rows, const StoredTable *table, const int *columns, size_t count,
+                    weft_error *error) {
+    if (!connect_once(rows, error))
         return false;
     sqlite3_finalize(rows->statement);
     rows->statement = NULL;
     rows->table = table;
-    sqlite3_str *sql = sqlite3_str_new(rows->connection);
-    sqlite3_str_appendall(sql, table->has_rowid ? "SELECT _rowid_" : "SELECT 0");
+    sqlite3_str *list = sqlite3_str_new(rows->connection);
+    sqlite3_str_appendall(list, table->has_rowid ? "_rowid_" : "0");
     for (size_t i = 0; i < count; i++)
-        sqlite3_str_appendf(sql, ", \"%w\"", table->columns[columns ? (size_t)columns[i] : i].name);
-    sqlite3_str_appendf(sql, " FROM main.\"%w\" NOT INDEXED%s", table->name,
-                        table->has_rowid ? " WHERE _rowid_ >= ? ORDER BY _rowid_" : "");
-    int status = sqlite3_str_errcode(sql);
-    if (status == SQLITE_OK)
+        sqlite3_str_appendf(list, ", \"%w\"",
+                            table->columns[columns ? (size_t)columns[i] : i].name);
+    const char *from = table->has_rowid ? "_rowid_ >= ?" : "1";
+    int status = sqlite3_str_errcode(list);
+    if (status == SQLITE_OK && rows->backlog.width)
         status =
-            prepare_formatted(rows->connection, &rows->statement, "%s", sqlite3_str_value(sql));
-    sqlite3_free(sqlite3_str_finish(sql));
+            prepare_formatted(rows->connection, &rows->statement,
+                              "SELECT 0 FROM main.\"%w\" NOT INDEXED WHERE %s AND take_numbers(%s)",
+                              table->name, from, sqlite3_str_value(list));
+    else if (status == SQLITE_OK)
+        status = prepare_formatted(rows->connection, &rows->statement,
+                                   "SELECT %s FROM main.\"%w\" NOT INDEXED WHERE %s",
+                                   sqlite3_str_value(list), table->name, from);
+    sqlite3_free(sqlite3_str_finish(list));
     return status == SQLITE_OK || fail_sqlite(error, rows->database, status);
+}
+
+bool rows_select(Rows *rows, const StoredTable *table, const int *columns, size_t count,
+                 weft_error *error) {
+    rows->backlog.width = 0;
+    return prepare(rows, table, columns, count, error);
+}
+
+bool rows_select_numbers(Rows *rows, const StoredTable *table, const int *columns, size_t count,
+                         weft_error *error) {
+    free(rows->backlog.values);
+    rows->backlog = (Backlog){.values = calloc(BACKLOG_ROWS * (count + 1), sizeof(int64_t)),
+                              .width = count + 1};
+    return rows->backlog.values ? prepare(rows, table, columns, count, error) : fail_memory(error);
+}
+
+// As sqlite3_step, and gives the rowid. With numbers, it may read `ahead` rows at once.
+static ALWAYS_INLINE int advance(Rows *rows, size_t ahead, int64_t *rowid) {
+    Backlog *backlog = &rows->backlog;
+    if (!backlog->width) {
+        int status = sqlite3_step(rows->statement);
+        *rowid = status == SQLITE_ROW ? sqlite3_column_int64(rows->statement, 0) : 0;
+        return status;
+    }
+    if (backlog->taken == backlog->count && backlog->status == SQLITE_ROW) {
+        backlog->taken = backlog->count = 0;
+        backlog->limit = ahead;
+        backlog->status = sqlite3_step(rows->statement);
+    }
+    *rowid = 0;
+    if (backlog->taken == backlog->count)
+        return backlog->status;
+    rows->numbers = backlog->values + backlog->taken++ * backlog->width;
+    *rowid = rows->numbers[0];
+    return SQLITE_ROW;
 }
 
 static void restart_at(Rows *rows, int64_t rowid) {
     sqlite3_reset(rows->statement);
+    rows->backlog.taken = rows->backlog.count = 0;
+    rows->backlog.status = SQLITE_ROW;
     if (rows->table->has_rowid)
         sqlite3_bind_int64(rows->statement, 1, rowid);
 }
@@ -72,9 +138,9 @@ void rows_seek(Rows *rows, RowRange range) {
 
 static bool can_read_from(Rows *rows, int64_t rowid) {
     restart_at(rows, rowid);
-    int status = sqlite3_step(rows->statement);
-    return status == SQLITE_DONE ||
-           (status == SQLITE_ROW && column_integer(rows->statement, 0) >= rowid);
+    int64_t found;
+    int status = advance(rows, 1, &found);
+    return status == SQLITE_DONE || (status == SQLITE_ROW && found >= rowid);
 }
 
 // The first rowid after `bad` from which reading works again, or UNKNOWN. Rowids are tried one by
@@ -116,9 +182,8 @@ static void skip_damage(Rows *rows) {
 }
 
 // The next part starts here, unless this one rowid is damaged and the row after it is ours.
-static bool is_end_of_range(Rows *rows) {
-    return sqlite3_step(rows->statement) != SQLITE_ROW ||
-           column_integer(rows->statement, 0) > rows->range.last;
+static bool is_end_of_range(Rows *rows, int64_t *following) {
+    return advance(rows, 1, following) != SQLITE_ROW || *following > rows->range.last;
 }
 
 static void report_stray(Rows *rows) {
@@ -129,7 +194,8 @@ static void report_stray(Rows *rows) {
 
 Step rows_next(Rows *rows, weft_error *error) {
     while (!rows->ended) {
-        int status = sqlite3_step(rows->statement);
+        int64_t rowid;
+        int status = advance(rows, BACKLOG_ROWS, &rowid);
         if (UNLIKELY(status != SQLITE_ROW)) {
             if (status == SQLITE_DONE)
                 break;
@@ -138,13 +204,11 @@ Step rows_next(Rows *rows, weft_error *error) {
             skip_damage(rows);
             continue;
         }
-        int64_t rowid =
-            rows->table->has_rowid ? sqlite3_column_int64(rows->statement, 0) : rows->rowid + 1;
+        rowid = rows->table->has_rowid ? rowid : rows->rowid + 1;
         if (UNLIKELY(rowid > rows->range.last)) {
-            if (is_end_of_range(rows))
+            if (is_end_of_range(rows, &rowid))
                 break;
             report_stray(rows);
-            rowid = sqlite3_column_int64(rows->statement, 0);
         }
         if (UNLIKELY(rowid < rows->next))
             report_stray(rows);
@@ -165,19 +229,22 @@ void rows_report(const Rows *rows, const ProblemKind *kind, const char *what) {
 void rows_close(Rows *rows) {
     sqlite3_finalize(rows->statement);
     sqlite3_close(rows->connection);
+    free(rows->backlog.values);
     *rows = (Rows){0};
 }
 
 bool rows_visit(Rows *rows, const char *table_name, const char *const *columns, RowVisitor *visit,
                 void *context, weft_error *error) {
     const StoredTable *table = database_table(rows->database, table_name);
+    if (!table)
+        return true;
     int picked[MAX_VISITED_COLUMNS];
     size_t count = 0;
     for (; columns[count]; count++)
-        if (!table || (picked[count] = stored_column(table, columns[count])) < 0)
+        if ((picked[count] = stored_column(table, columns[count])) < 0)
             return true;
-    if (!table || !rows_select(rows, table, picked, count, error))
-        return !table;
+    if (!rows_select(rows, table, picked, count, error))
+        return false;
     rows_seek(rows, ALL_ROWS);
     Step step = STEP_MORE;
     while (!rows->ended && (step = rows_next(rows, error)) == STEP_MORE)

@@ -24,13 +24,24 @@ typedef VEC(Part) Plan;
 bool plan_add(Plan *plan, const Database *database, sqlite3 *connection, const StoredTable *table,
               size_t owner, weft_error *error);
 
-// Zero all but `database` and `log`. It connects when first asked to select.
+// Rows of numbers that SQLite has handed over ahead of their turn.
+typedef struct Backlog {
+    int64_t *values;
+    size_t width; // of a row, with its rowid; 0 if the selection is not of numbers
+    size_t count, taken, limit;
+    int status; // what follows them
+} Backlog;
+
+// Zero all but `database` and `log`. It must not move once used. It connects when first asked to
+// select.
 typedef struct Rows {
     const Database *database;
     ProblemLog *log;
     sqlite3 *connection;
     const StoredTable *table;
     sqlite3_stmt *statement; // its columns after the first are those selected
+    Backlog backlog;
+    const int64_t *numbers; // in its place after rows_select_numbers, laid out alike
     RowRange range;
     int64_t rowid; // of the current row
     int64_t next;  // no row that is yet to come has a lower rowid
@@ -41,6 +52,9 @@ typedef struct Rows {
 // `columns` indexes the table's; NULL selects the first `count`.
 bool rows_select(Rows *rows, const StoredTable *table, const int *columns, size_t count,
                  weft_error *error);
+// The same for columns that hold numbers, which it reads faster. Any other value is UNKNOWN.
+bool rows_select_numbers(Rows *rows, const StoredTable *table, const int *columns, size_t count,
+                         weft_error *error);
 void rows_seek(Rows *rows, RowRange range);
 // STEP_MORE: there is a current row.
 Step rows_next(Rows *rows, weft_error *error);

@@ -53,15 +53,20 @@ static int fetch(Strings *strings, int64_t id, bool demangles, String *string) {
 
 const String *strings_find(Strings *strings, const Profile *profile, sqlite3 *connection,
                            int64_t id, bool demangles, weft_error *error) {
+    const String **recent = &strings->recent[(uint64_t)id % RECENT_STRINGS];
+    if (LIKELY(*recent && (*recent)->id == id && (*recent)->is_demangled == demangles))
+        return *recent;
     int64_t key[] = {id, demangles};
     bool added;
     String *string = map_put(&strings->known, KEY_OF(key), sizeof *string, &added);
-    if (LIKELY(string && !added))
+    if (!string)
+        return (void)fail_memory(error), NULL;
+    *recent = string;
+    if (!added)
         return string;
-    int status = string ? SQLITE_OK : SQLITE_NOMEM;
-    if (string && !strings->is_prepared)
-        status = prepare(strings, profile, connection);
-    if (string && strings->look_up)
+    *string = (String){.id = id, .is_demangled = demangles};
+    int status = strings->is_prepared ? SQLITE_OK : prepare(strings, profile, connection);
+    if (strings->look_up)
         status = fetch(strings, id, demangles, string);
     if (status_is_damage(status))
         return string;
@@ -69,8 +74,10 @@ const String *strings_find(Strings *strings, const Profile *profile, sqlite3 *co
 }
 
 void strings_trim(Strings *strings) {
-    if (strings_are_full(strings))
-        map_free(&strings->known);
+    if (!strings_are_full(strings))
+        return;
+    map_free(&strings->known);
+    memset(strings->recent, 0, sizeof strings->recent);
 }
 
 void strings_free(Strings *strings) {

@@ -4,9 +4,12 @@
 #include "formats/nvidia/profile.h"
 #include "timeline/gpu_names.h"
 
+#define RECENT_STRINGS 1024
+
 typedef struct String {
+    int64_t id;
     weft_text text; // valid UTF-8; `data` is NULL if the table lacks it
-    bool is_repaired;
+    bool is_demangled, is_repaired;
 } String;
 
 // A zeroed one is ready. Use it with one connection, and free it before that closes.
@@ -14,6 +17,7 @@ typedef struct Strings {
     sqlite3_stmt *look_up;
     bool is_prepared;
     Map known;
+    const String *recent[RECENT_STRINGS]; // by the low bits of their ids, to spare a hash
     Demangler demangler;
 } Strings;
 

@@ -100,7 +100,7 @@ static Step survey_activities(Worker *worker, weft_error *error) {
 // Reading a row's last column checks all that comes before it.
 static Step count_rows(Decoder *decoder, const Part *part, weft_error *error) {
     int last = (int)part->table->column_count - 1;
-    if (!rows_select(&decoder->rows, part->table, &last, 1, error))
+    if (!rows_select_numbers(&decoder->rows, part->table, &last, 1, error))
         return STEP_FAILED;
     rows_seek(&decoder->rows, part->range);
     Step step;
