@@ -2,9 +2,9 @@
 -- busy_ns is the length of the union of a device's operations, and span_ns their last end less
 -- their first start.
 -- needs: gpu_op
-SELECT trace_id, device, max(ts + dur) - min(ts) AS span_ns,
+SELECT trace_id, device, count(*) AS operations, max(ts + dur) - min(ts) AS span_ns,
        sum(greatest(ts + dur - greatest(ts, reached), 0))::BIGINT AS busy_ns,
-       span_ns - busy_ns AS idle_ns
+       span_ns - busy_ns AS idle_ns, busy_ns / nullif(span_ns, 0) AS busy_share
 FROM (SELECT trace_id, device, ts, dur,
              max(ts + dur) OVER (PARTITION BY trace_id, device ORDER BY ts
                                  ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS reached

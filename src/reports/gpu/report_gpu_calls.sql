@@ -1,0 +1,12 @@
+-- GPU API calls
+-- The time that the host spent in each function, runtime and driver together.
+-- Medians are exact up to eight million calls, and estimated with a t-digest beyond.
+-- needs: gpu_call
+SELECT name,
+       count(*) AS count, sum(dur)::BIGINT AS total_ns, total_ns / nullif(sum(total_ns) OVER (), 0) AS share,
+       avg(dur) AS mean_ns,
+       coalesce(median(if(is_large, NULL, dur)), approx_quantile(if(is_large, dur, NULL), 0.5)) AS median_ns,
+       min(dur) AS min_ns, max(dur) AS max_ns, coalesce(stddev_samp(dur), 0) AS stddev_ns
+FROM gpu_call, (SELECT count(*) > 8000000 AS is_large FROM gpu_call)
+GROUP BY name
+ORDER BY total_ns DESC, name

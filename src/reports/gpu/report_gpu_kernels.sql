@@ -1,0 +1,13 @@
+-- GPU kernels
+-- Each kernel's run times. The share is of the time of all kernels added up, not of wall time.
+-- Medians are exact up to eight million operations, and estimated with a t-digest beyond.
+-- needs: gpu_op
+SELECT name,
+       count(*) AS count, sum(dur)::BIGINT AS total_ns, total_ns / nullif(sum(total_ns) OVER (), 0) AS share,
+       avg(dur) AS mean_ns,
+       coalesce(median(if(is_large, NULL, dur)), approx_quantile(if(is_large, dur, NULL), 0.5)) AS median_ns,
+       min(dur) AS min_ns, max(dur) AS max_ns, coalesce(stddev_samp(dur), 0) AS stddev_ns
+FROM gpu_op, (SELECT count(*) > 8000000 AS is_large FROM gpu_op)
+WHERE kind = 'kernel'
+GROUP BY name
+ORDER BY total_ns DESC, name

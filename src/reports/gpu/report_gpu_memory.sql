@@ -1,0 +1,13 @@
+-- GPU copies and memsets by time
+-- A row for each direction of copy, and one for memsets.
+-- Medians are exact up to eight million operations, and estimated with a t-digest beyond.
+-- needs: gpu_op
+SELECT concat_ws(' ', kind, copy_kind) AS operation,
+       count(*) AS count, sum(dur)::BIGINT AS total_ns, total_ns / nullif(sum(total_ns) OVER (), 0) AS share,
+       avg(dur) AS mean_ns,
+       coalesce(median(if(is_large, NULL, dur)), approx_quantile(if(is_large, dur, NULL), 0.5)) AS median_ns,
+       min(dur) AS min_ns, max(dur) AS max_ns, coalesce(stddev_samp(dur), 0) AS stddev_ns
+FROM gpu_op, (SELECT count(*) > 8000000 AS is_large FROM gpu_op WHERE kind <> 'kernel')
+WHERE kind <> 'kernel'
+GROUP BY kind, copy_kind
+ORDER BY total_ns DESC, operation
