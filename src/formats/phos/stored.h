@@ -1,0 +1,29 @@
+// The bytes that records refer to, read from their files a piece at a time.
+#pragma once
+
+#include "formats/phos/image.h"
+
+// Small enough that two of them stay in a core's cache.
+#define PHOS_BLOCK_SIZE (128 * KIB)
+
+// A zeroed one has no file open. Reading from the same path again costs no open.
+typedef struct Stored {
+    char *path;
+    int fd;
+} Stored;
+
+// Fails unless the file has all of the extent.
+bool phos_read(Stored *stored, const char *path, Extent extent, void *to, weft_error *error);
+// Replaces the buffer's content.
+bool phos_read_into(Stored *stored, const char *path, Extent extent, Buffer *to, weft_error *error);
+bool phos_copy(Stored *stored, const char *path, Extent extent, Sink *sink, weft_error *error);
+void phos_stored_close(Stored *stored);
+
+// The path that gives a file's plain bytes.
+static inline const char *stored_path(const Image *image, const PhosFile *file) {
+    return image->input_path ? image->input_path : file->path;
+}
+
+static inline uint64_t page_count(uint64_t bytes) {
+    return (bytes + PHOS_PAGE_SIZE - 1) / PHOS_PAGE_SIZE;
+}
