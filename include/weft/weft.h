@@ -36,6 +36,7 @@ typedef enum weft_status {
     WEFT_ERROR_MEMORY = 4,
     WEFT_ERROR_CANCELLED = 5,
     WEFT_ERROR_QUERY = 6,
+    WEFT_ERROR_FULL = 7, /* a sender's buffer has no room; try again later */
 } weft_status;
 
 typedef struct weft_error {
