@@ -3,5 +3,5 @@
 
 #include "cli/rows.h"
 
-// The command's two inputs are open, and are both images with handles.
-__attribute__((weak)) bool diff_phos(Command *command, RowPrinter *printer, weft_error *error);
+// The command's two inputs are open, and are both in the phos format.
+bool diff_phos(Command *command, RowPrinter *printer, weft_error *error);

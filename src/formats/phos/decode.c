@@ -367,9 +367,6 @@ static Shape shape_of(weft_text bytes) {
     return shape;
 }
 
-// The bits of the fields from `first` to `last`.
-#define FIELDS(first, last) ((2U << (last)) - (1U << (first)))
-
 Role phos_role_of_content(weft_text head) {
     Shape top = shape_of(head);
     if (top.texts & FIELDS(1, 1)) {

@@ -81,6 +81,8 @@ void phos_image_free(Image *image);
 // load.c
 
 bool phos_load(Trace *trace, weft_error *error);
+// The order of an image's handles.
+int phos_compare_handle_to(const Handle *handle, uint32_t job, uint64_t type, uint64_t id);
 // NULL if there is none.
 Handle *phos_find_handle(const Image *image, uint32_t job, uint64_t type, uint64_t id);
 

@@ -194,7 +194,7 @@ static int compare_placed(const void *left, const void *right) {
     return a->id != b->id ? COMPARE(a->id, b->id) : strcmp(a->file->path, b->file->path);
 }
 
-static int compare_handle_to(const Handle *handle, uint32_t job, uint64_t type, uint64_t id) {
+int phos_compare_handle_to(const Handle *handle, uint32_t job, uint64_t type, uint64_t id) {
     if (handle->file.job != job)
         return COMPARE(handle->file.job, job);
     return handle->type != type ? COMPARE(handle->type, type) : COMPARE(handle->id, id);
@@ -203,7 +203,7 @@ static int compare_handle_to(const Handle *handle, uint32_t job, uint64_t type, 
 // Of two with one key, the one whose name agrees comes first, and look-ups find that one.
 static int compare_handles(const void *left, const void *right) {
     const Handle *a = *(Handle *const *)left, *b = *(Handle *const *)right;
-    int order = compare_handle_to(a, b->file.job, b->type, b->id);
+    int order = phos_compare_handle_to(a, b->file.job, b->type, b->id);
     order = order ? order : COMPARE(a->file.named_id != a->id, b->file.named_id != b->id);
     return order ? order : COMPARE(a->file.pos, b->file.pos);
 }
@@ -212,13 +212,13 @@ Handle *phos_find_handle(const Image *image, uint32_t job, uint64_t type, uint64
     size_t low = 0, high = image->handles.count;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
-        if (compare_handle_to(image->handles.items[middle], job, type, id) < 0)
+        if (phos_compare_handle_to(image->handles.items[middle], job, type, id) < 0)
             low = middle + 1;
         else
             high = middle;
     }
     bool found = low < image->handles.count &&
-                 compare_handle_to(image->handles.items[low], job, type, id) == 0;
+                 phos_compare_handle_to(image->handles.items[low], job, type, id) == 0;
     return found ? image->handles.items[low] : NULL;
 }
 

@@ -138,6 +138,9 @@ enum {
 enum { FIELD_HAS_RETURN = 3, FIELD_FIRST_VIEWS = 4, FIELD_CREATE_TICK = 9, FIELD_PARAMS = 15 };
 enum { FIELD_PARAM_SIZE = 1, FIELD_PARAM_STATE = 2 };
 
+// The bits of the fields from `first` to `last`.
+#define FIELDS(first, last) ((2U << (last)) - (1U << (first)))
+
 // The column's type says how the field is encoded, and whether the record holds a uint64_t, a
 // weft_text or Numbers at `offset`.
 typedef struct FieldDef {
