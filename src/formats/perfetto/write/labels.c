@@ -77,13 +77,12 @@ static bool put_real(weft_text word, Buffer *out) {
     return true;
 }
 
+// Null is an annotation without a value: as JSON text it would abort the trace processor.
 static void put_word(weft_text word, Buffer *out) {
-    if (put_integer(word, out))
+    if (put_integer(word, out) || text_is(word, "null"))
         return;
     if (text_is(word, "true") || text_is(word, "false"))
         wire_put_varint(out, PF_ANNOTATION_BOOL, word.data[0] == 't');
-    else if (text_is(word, "null"))
-        wire_put_bytes(out, PF_ANNOTATION_JSON, word);
     else if (!put_real(word, out))
         wire_put_bytes(out, PF_ANNOTATION_STRING, word);
 }
@@ -144,7 +143,7 @@ static void put_value(Args *args, JsonToken token, int depth) {
     else if (token == JSON_STRING)
         put_interned(args->labeller, &args->labeller->values, VALUE, args->token, args->out);
     else if (token != JSON_OBJECT && token != JSON_ARRAY)
-        put_word(text_of("null"), args->out);
+        return;
     else if (depth >= MAX_ARGS_DEPTH)
         put_as_text(args);
     else if (token == JSON_OBJECT && !put_members(args, PF_ANNOTATION_DICT_ENTRIES, depth + 1))

@@ -189,23 +189,25 @@ static ALWAYS_INLINE uint64_t lane_uuid(Sequence *sequence, Place *place, size_t
 
 typedef struct OpenEvent {
     size_t packet, event;
+    int64_t ts;
 } OpenEvent;
 
 static ALWAYS_INLINE OpenEvent begin_event(Sequence *sequence, int64_t ts, uint32_t type,
                                            uint64_t uuid) {
     Buffer *out = sequence->out;
-    OpenEvent open = {.packet = begin_packet(sequence)};
+    OpenEvent open = {.packet = begin_packet(sequence), .ts = ts};
     wire_put_varint(out, PF_PACKET_SEQUENCE_FLAGS, PF_FLAG_NEEDS_STATE);
-    wire_put_varint(out, PF_PACKET_TIMESTAMP, (uint64_t)(ts - sequence->last_ts));
-    sequence->last_ts = sequence->is_incremental ? ts : 0;
     open.event = wire_begin(out, PF_PACKET_TRACK_EVENT);
     wire_put_varint(out, PF_EVENT_TYPE, type);
     wire_put_varint(out, PF_EVENT_TRACK_UUID, uuid);
     return open;
 }
 
+// The time comes last, next to the other bytes that vary, which compresses better.
 static ALWAYS_INLINE void end_event(Sequence *sequence, OpenEvent open) {
     wire_end(sequence->out, open.event);
+    wire_put_varint(sequence->out, PF_PACKET_TIMESTAMP, (uint64_t)(open.ts - sequence->last_ts));
+    sequence->last_ts = sequence->is_incremental ? open.ts : 0;
     wire_end(sequence->out, open.packet);
 }
 
