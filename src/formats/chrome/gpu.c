@@ -29,7 +29,7 @@ static Step put_call(Worker *worker, const Item *item, Batch *batch, weft_error 
         put_known(batch, CALL_CORRELATION_ID, event_correlation(item));
     if (batch->wanted[CALL_RETURN_VALUE])
         put_known(batch, CALL_RETURN_VALUE,
-                  value_int(value_member(item_field(item, FIELD_ARGS), "return_value")));
+                  value_int(value_member(item_field(item, FIELD_ARGS), "return value")));
     put_int(batch, CALL_SLICE_ID, item->pos);
     batch->rows++;
     return STEP_END;

@@ -146,6 +146,37 @@ static weft_text name_of(const Census *census, const Entity *entity) {
     return label ? *label : text_of("");
 }
 
+// "GPU 0" becomes "GPU 0: its model".
+static bool add_device_models(const Chrome *chrome, Entities *sealed) {
+    Map models = {0};
+    Buffer name = {0}, room = {0};
+    bool ok = true;
+    for (Children device = children_of(chrome_key(chrome, "deviceProperties"));
+         ok && children_next(&device);) {
+        name.size = 0;
+        buffer_printf(&name, "GPU %" PRId64, value_int(value_member(device.value, "id")));
+        weft_text *model = map_put(&models, buffer_text(&name), sizeof *model, NULL);
+        if ((ok = model != NULL))
+            *model = value_member(device.value, "name");
+    }
+    for (size_t i = 0; i < map_count(&sealed->by_key); i++) {
+        Entity *track = map_value(&sealed->by_key, i);
+        bool is_device = track->key.kind == CHROME_DEVICE_TRACK && track->name;
+        const weft_text *model = is_device ? map_find(&models, text_of(track->name)) : NULL;
+        if (!model || !value_is_string(*model))
+            continue;
+        name.size = 0;
+        buffer_printf(&name, "%s: ", track->name);
+        buffer_add_text(&name, value_text(*model, &room));
+        entities_name(sealed, track, buffer_text(&name), 1);
+    }
+    ok = ok && !name.failed && !room.failed;
+    map_free(&models);
+    buffer_free(&name);
+    buffer_free(&room);
+    return ok;
+}
+
 bool census_seal(const Census *census, Chrome *chrome) {
     Entities *sealed = &chrome->trace->timeline->entities;
     if (census->entities.failed || !number_labels(&census->labels, &chrome->labels))
@@ -157,7 +188,7 @@ bool census_seal(const Census *census, Chrome *chrome) {
         entity->parent = numbered_key(chrome, found->parent);
         entities_name(sealed, entity, name_of(census, found), 0);
     }
-    return entities_seal(sealed);
+    return add_device_models(chrome, sealed) && entities_seal(sealed);
 }
 
 void census_free(Census *census) {
