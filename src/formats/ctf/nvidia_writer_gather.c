@@ -12,6 +12,7 @@ typedef struct Thread {
 typedef struct Gatherer {
     NvidiaActivities *found;
     Map processes, threads; // Thread, by upid and by utid
+    Map owned_tracks;       // Thread, by the id of a process's track of overhead
     Map by_number;          // Thread, by input, pid and tid; a process has an UNKNOWN tid
     Arena names, room;
     Buffer payload;
@@ -69,12 +70,17 @@ static bool take_thread(Gatherer *gatherer, const Batch *batch, size_t row, weft
            fail_memory(error);
 }
 
-static const char *const TRACK_COLUMNS[] = {"type", "name", NULL};
+static const char *const TRACK_COLUMNS[] = {"type", "name", "id", "upid", NULL};
 
 // A device's track is named "GPU 0: its model".
 static bool take_track(Gatherer *gatherer, const Batch *batch, size_t row, weft_error *error) {
-    weft_text model = batch_text(batch, 1, row);
-    if (!text_is(batch_text(batch, 0, row), "gpu_device") || !text_starts_with(model, "GPU "))
+    enum { TYPE, NAME, ID, UPID };
+    weft_text type = batch_text(batch, TYPE, row), model = batch_text(batch, NAME, row);
+    int64_t id = batch_int(batch, ID, row), upid = batch_int(batch, UPID, row);
+    const Thread *process = map_find(&gatherer->processes, KEY_OF(upid));
+    if (process && text_is(type, "overhead"))
+        return put_thread(&gatherer->owned_tracks, KEY_OF(id), *process) || fail_memory(error);
+    if (!text_is(type, "gpu_device") || !text_starts_with(model, "GPU "))
         return true;
     uint64_t number;
     if (!parse_digits(text_after(text_split(&model, ':'), strlen("GPU ")), 10, &number) ||
@@ -128,13 +134,15 @@ static bool is_one_of(weft_text text, const char *const *words) {
     return *words != NULL;
 }
 
-static const char *const SLICE_COLUMNS[] = {"ts",       "dur",  "id",   "name", "trace_id",
-                                            "category", "utid", "args", NULL};
-enum { SLICE_KIND = OWN_COLUMNS, SLICE_THREAD, SLICE_JSON };
+static const char *const SLICE_COLUMNS[] = {"ts",       "dur",  "id",       "name", "trace_id",
+                                            "category", "utid", "track_id", "args", NULL};
+enum { SLICE_KIND = OWN_COLUMNS, SLICE_THREAD, SLICE_TRACK, SLICE_JSON };
 
 static bool take_overhead(Gatherer *gatherer, const Batch *batch, size_t row, weft_error *error) {
-    int64_t utid = batch_int(batch, SLICE_THREAD, row);
+    int64_t utid = batch_int(batch, SLICE_THREAD, row), track = batch_int(batch, SLICE_TRACK, row);
     const Thread *thread = map_find(&gatherer->threads, KEY_OF(utid));
+    if (!thread && !contains(batch_text(batch, SLICE_JSON, row), "\"device\""))
+        thread = map_find(&gatherer->owned_tracks, KEY_OF(track));
     NvidiaRecord record = {.id = thread ? NVIDIA_ID_OVERHEAD_HOST : NVIDIA_ID_OVERHEAD_DEVICE};
     gatherer->found->of_gpu++;
     arena_reset(&gatherer->room);
@@ -288,6 +296,7 @@ bool nvidia_gather(Catalog *catalog, NvidiaActivities *activities, weft_error *e
               take_table(catalog, "gpu_op", OP_COLUMNS, take_op, &state, error);
     map_free(&state.processes);
     map_free(&state.threads);
+    map_free(&state.owned_tracks);
     map_free(&state.by_number);
     arena_free(&state.names);
     arena_free(&state.room);
