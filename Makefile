@@ -40,6 +40,7 @@ install: all
 format:
 	git ls-files -co --exclude-standard '*.[ch]' '*.cc' '*.cpp' | xargs clang-format -i
 	PATH="$$PATH:.deps/ruff/bin" ruff format -q
+	cd web && npm run --silent format
 
 clean:
 	rm -rf $(BUILD)

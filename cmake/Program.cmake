@@ -6,14 +6,23 @@ if(NOT DUCKDB_INCLUDE_DIR OR NOT DUCKDB_LIBRARY)
     message(FATAL_ERROR "DuckDB 1.4 was not found. Install it, run scripts/setup to fetch it, "
                         "or pass -DWEFT_BUILD_CLI=OFF to build the library alone.")
 endif()
-pkg_check_modules(PROGRAM_NEEDS REQUIRED IMPORTED_TARGET libedit)
+pkg_check_modules(PROGRAM_NEEDS REQUIRED IMPORTED_TARGET libedit libmicrohttpd)
 
 include(Embed)
 file(GLOB_RECURSE report_files CONFIGURE_DEPENDS src/reports/*.sql)
 weft_embed(reports.c BUILT_IN_SQL ${report_files})
 
-file(GLOB_RECURSE program_sources CONFIGURE_DEPENDS src/query/*.c src/reports/*.c src/cli/*.c)
-add_executable(weft ${program_sources} ${PROJECT_BINARY_DIR}/reports.c)
+include(Web)
+set(web ${PROJECT_BINARY_DIR}/web)
+weft_bundle(report "--banner:js=/* Includes Observable Plot and D3, copyright Observable, Inc. and Mike Bostock, under the ISC licence. */")
+weft_bundle(view)
+weft_embed(page_files.c PAGE_FILES ${web}/report.js ${web}/report.css)
+weft_embed(view_files.c VIEW_FILES ${PROJECT_SOURCE_DIR}/web/view/view.html ${web}/view.js ${web}/view.css)
+
+file(GLOB_RECURSE program_sources CONFIGURE_DEPENDS src/query/*.c src/reports/*.c src/view/*.c src/cli/*.c)
+set(embedded reports.c page_files.c view_files.c)
+list(TRANSFORM embedded PREPEND ${PROJECT_BINARY_DIR}/)
+add_executable(weft ${program_sources} ${embedded})
 target_include_directories(weft SYSTEM PRIVATE ${DUCKDB_INCLUDE_DIR})
 target_link_libraries(weft PRIVATE weft_objects PkgConfig::PROGRAM_NEEDS ${DUCKDB_LIBRARY})
 

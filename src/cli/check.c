@@ -31,8 +31,7 @@ static bool check(Command *command, const char *path, Buffer *out, weft_error *e
     if (is_damaged)
         command->exit_status = EXIT_FAILURE;
     vec_free(&problems);
-    while (command->catalog.traces.count)
-        weft_trace_close(command->catalog.traces.items[--command->catalog.traces.count]);
+    close_inputs(command);
     return ok;
 }
 

@@ -71,10 +71,7 @@ static bool apply_rewrite(Command *command, const Writer *writer, Catalog *catal
 static bool write_rewritten(Command *command, const Writer *writer, weft_error *error) {
     Catalog catalog = {0};
     Trace *holder = trace_create("the rewritten table");
-    bool ok = holder != NULL;
-    for (size_t i = 0; ok && i < command->catalog.traces.count; i++)
-        ok = vec_push(&catalog.traces, command->catalog.traces.items[i]);
-    ok = ok || fail_memory(error);
+    bool ok = (holder && catalog_add_traces(&catalog, &command->catalog)) || fail_memory(error);
     size_t place = 0;
     for (const char *rewrite; ok && (rewrite = option_next(command, "rewrite", &place));)
         ok = apply_rewrite(command, writer, &catalog, holder, rewrite, error);

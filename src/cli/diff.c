@@ -1,6 +1,7 @@
 #include "base/number.h"
 #include "cli/diff_phos.h"
 #include "cli/inputs.h"
+#include "cli/page_output.h"
 #include "cli/verbs.h"
 #include "cli/watch.h"
 #include "reports/comparison.h"
@@ -34,11 +35,25 @@ static bool compares_content(const Command *command, bool *by_content, weft_erro
     *by_content = option_value(command, "content") || (are_images && !calls);
     if (*by_content && !are_images)
         return fail_usage(error, "--content compares two PhoenixOS images");
-    return !*by_content || !option_value(command, "fail-over") ||
-           fail_usage(error, "--fail-over judges times, and checkpoints are compared by content");
+    return !*by_content ||
+           !(option_value(command, "fail-over") || option_value(command, "output")) ||
+           fail_usage(error,
+                      "--fail-over and -o are for times, and checkpoints are compared by content");
+}
+
+static bool write_comparison_page(Command *command, weft_error *error) {
+    Reports sections = {0};
+    bool ok = vec_push(&sections, COMPARISON_FINDINGS);
+    for (const Report *section = COMPARISON_SECTIONS; ok && section->name; section++)
+        ok = vec_push(&sections, *section);
+    ok = (ok || fail_memory(error)) && write_page(command, &sections, true, error);
+    vec_free(&sections);
+    return ok;
 }
 
 static bool print_comparison(Command *command, RowPrinter *printer, weft_error *error) {
+    if (option_value(command, "output"))
+        return write_comparison_page(command, error);
     if (printer->style != ROWS_TABLE && printer->style != ROWS_MARKDOWN)
         return engine_run(command->engine, COMPARISON_ROWS, print_rows, printer, error);
     Buffer heading = {0};
@@ -66,6 +81,7 @@ static bool judge(void *context, Result *result, weft_error *error) {
     const char *limit = option_value(command, "fail-over");
     int64_t regressions = batch_int(batch, 0, 0);
     double in_common = batch->columns[3].values[0].f;
+    int status_so_far = command->exit_status;
     command->exit_status = EXIT_FAILURE;
     if (regressions) {
         weft_text worst = batch_text(batch, 1, 0);
@@ -79,7 +95,7 @@ static bool judge(void *context, Result *result, weft_error *error) {
             100 * in_common);
     } else {
         say("no regression over %s", limit);
-        command->exit_status = EXIT_SUCCESS;
+        command->exit_status = status_so_far;
     }
     return true;
 }
@@ -119,6 +135,7 @@ const Verb DIFF_VERB = {
             {"content", 0, NULL, "compare PhoenixOS handles and bytes even if there are API calls"},
             {"rows", 'n', "COUNT", "rows to show in each table; by default 25, and 0 means all"},
             ROW_STYLE_OPTION,
+            PAGE_OPTION,
             {0},
         },
     .run = run,

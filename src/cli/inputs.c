@@ -70,6 +70,17 @@ bool open_inputs(Command *command, size_t most, weft_error *error) {
                command->verb->name, most);
 }
 
+void close_inputs(Command *command) {
+    watch_lock();
+    Engine *engine = command->engine;
+    command->engine = NULL;
+    watch_unlock();
+    engine_close(engine);
+    for (size_t i = 0; i < command->catalog.traces.count; i++)
+        weft_trace_close(command->catalog.traces.items[i]);
+    catalog_free(&command->catalog);
+}
+
 Engine *command_engine(Command *command, weft_error *error) {
     watch_lock();
     if (!command->engine)
@@ -231,13 +242,10 @@ void warn_of_problems(Command *command) {
 }
 
 void command_close(Command *command) {
-    engine_close(command->engine);
+    close_inputs(command);
     output_close(&command->conversion.output);
     buffer_free(&command->conversion.notes);
     sink_close(&command->out);
-    for (size_t i = 0; i < command->catalog.traces.count; i++)
-        weft_trace_close(command->catalog.traces.items[i]);
-    catalog_free(&command->catalog);
     map_free(&command->warned);
     vec_free(&command->options);
     vec_free(&command->operands);

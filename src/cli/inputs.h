@@ -6,6 +6,8 @@
 // Opens each operand as a trace. There must be from one to `most` of them.
 bool open_inputs(Command *command, size_t most, weft_error *error);
 bool open_input(Command *command, const char *path, weft_error *error);
+// Closes them and the engine, so that others can be opened.
+void close_inputs(Command *command);
 // The same engine on every call. NULL on failure.
 Engine *command_engine(Command *command, weft_error *error);
 // Standard output, flushed when the verb returns. NULL on failure.

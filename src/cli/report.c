@@ -2,6 +2,7 @@
 #include "cli/align.h"
 #include "cli/grid.h"
 #include "cli/inputs.h"
+#include "cli/page_output.h"
 #include "cli/rows.h"
 #include "cli/sql_file.h"
 #include "cli/verbs.h"
@@ -171,17 +172,29 @@ static bool print_reports(Run *run, weft_error *error) {
     return ok;
 }
 
+static bool load_reports(Run *run, weft_error *error) {
+    if (!reports_built_in(&run->built_in, &run->arena))
+        return fail_memory(error);
+    size_t kept = 0;
+    for (size_t i = 0; i < run->built_in.count; i++)
+        if (!run->built_in.items[i].is_plot || option_value(run->command, "output"))
+            run->built_in.items[kept++] = run->built_in.items[i];
+    run->built_in.count = kept;
+    return true;
+}
+
 static bool run_verb(Command *command, weft_error *error) {
     Run run = {.command = command};
-    bool ok = row_printer_open(&run.printer, command, error) &&
-              (reports_built_in(&run.built_in, &run.arena) || fail_memory(error));
+    bool ok = row_printer_open(&run.printer, command, error) && load_reports(&run, error);
     if (ok && option_value(command, "list"))
         ok = (!command->operands.count || open_inputs(command, MAX_INPUTS, error)) &&
              list_reports(&run, error);
     else if (ok)
         ok = choose_reports(&run, error) && choose_layout(&run, error) &&
              open_inputs(command, MAX_INPUTS, error) && align_inputs(command, false, error) &&
-             command_engine(command, error) && print_reports(&run, error);
+             command_engine(command, error) &&
+             (option_value(command, "output") ? write_page(command, &run.chosen, false, error)
+                                              : print_reports(&run, error));
     vec_free(&run.built_in);
     vec_free(&run.chosen);
     buffer_free(&run.heading);
@@ -197,7 +210,7 @@ const Verb REPORT_VERB = {
         "Prints every report that applies to the traces. Each is also a view named report_NAME, for\n"
         "`weft sql`. Tables and Markdown show readable units; the other styles keep exact numbers.",
     .examples =
-        "weft report profile.json.gz\nweft report trace.pftrace --only slices --rows 50\n"
+        "weft report profile.json.gz\nweft report run.armnn -o run.html\nweft report trace.pftrace --only slices --rows 50\n"
         "weft report profile.sqlite --only gpu_devices -f csv\nweft report trace.pftrace -i my_report.sql",
     .options =
         (const Option[]){
@@ -208,6 +221,7 @@ const Verb REPORT_VERB = {
             {"rows", 'n', "COUNT",
              "rows to show of each; by default 15 in tables, and 0 means all"},
             ROW_STYLE_OPTION,
+            PAGE_OPTION,
             {0},
         },
     .aligns = true,

@@ -45,19 +45,6 @@ bool limit_rows(RowPrinter *printer, const Command *command, size_t usual, weft_
     return true;
 }
 
-// Without the quotes that JSON would put around it. Valid until the next call.
-static weft_text bare_value(Printing *printing, const Column *column, size_t row) {
-    weft_type type = column->def->type;
-    if (!column->items && (type == WEFT_TYPE_TEXT || type == WEFT_TYPE_JSON))
-        return column->texts[row];
-    printing->cell.size = 0;
-    if (!column->items && type == WEFT_TYPE_DOUBLE)
-        print_double(&printing->cell, column->values[row].f);
-    else
-        print_value(&printing->cell, column, row, column->items != NULL);
-    return buffer_text(&printing->cell);
-}
-
 // Empty text is quoted, which tells it from NULL.
 static void print_csv_field(const Printing *printing, weft_text text) {
     Buffer *out = &printing->printer->sink->buffer;
@@ -78,7 +65,7 @@ static void print_csv_row(Printing *printing, const Batch *batch, size_t row) {
         const Column *column = &batch->columns[i];
         if (column->valid[row] &&
             (column->texts || column->items || column->def->type == WEFT_TYPE_DOUBLE))
-            print_csv_field(printing, bare_value(printing, column, row));
+            print_csv_field(printing, bare_value(&printing->cell, column, row));
         else if (column->valid[row])
             print_value(out, column, row, false);
         buffer_add_char(out, i + 1 < printing->count ? ',' : '\n');
@@ -145,11 +132,11 @@ static void add_grid_row(Printing *printing, const Batch *batch, size_t row) {
             buffer_add_string(&grid->text, shows_units ? "-" : "NULL");
         } else if (shows_units && result_column_is_number(printing->result, i)) {
             char digits[64] = {0};
-            weft_text value = bare_value(printing, column, row);
+            weft_text value = bare_value(&printing->cell, column, row);
             memcpy(digits, value.data, MIN(value.size, sizeof digits - 1));
             print_with_unit(&grid->text, text_of(column->def->name), text_of(digits));
         } else {
-            grid_add_text(grid, bare_value(printing, column, row));
+            grid_add_text(grid, bare_value(&printing->cell, column, row));
         }
         grid_end_cell(grid);
     }

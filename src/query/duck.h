@@ -11,6 +11,7 @@ struct Engine {
     Engine *next_open;
     char *spill_folder; // private, unlike one that DuckDB would make
     size_t threads;
+    bool is_confined;
 
     pthread_mutex_t catalog_lock;
     Catalog *catalog;

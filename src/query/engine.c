@@ -145,12 +145,22 @@ static bool fail_to_prepare(Engine *engine, duckdb_prepared_statement *statement
     return false;
 }
 
+// Destroys a statement that is not one.
+static bool is_select(duckdb_prepared_statement *statement, weft_error *error) {
+    if (duckdb_prepared_statement_type(*statement) == DUCKDB_STATEMENT_TYPE_SELECT)
+        return true;
+    duckdb_destroy_prepare(statement);
+    return fail(error, WEFT_ERROR_QUERY, "only a SELECT can be used here");
+}
+
 static bool run_statement(Engine *engine, duckdb_extracted_statements all, size_t index,
                           ResultVisitor *visit, void *context, weft_error *error) {
     duckdb_prepared_statement statement = NULL;
     if (duckdb_prepare_extracted_statement(engine->connection, all, index, &statement) ==
         DuckDBError)
         return fail_to_prepare(engine, &statement, error);
+    if (engine->is_confined && !is_select(&statement, error))
+        return false;
     Result *result = result_open(statement, NULL, error);
     bool ok = result && (!visit || !result_has_rows(result) || visit(context, result, error));
     result_close(result);
@@ -178,18 +188,25 @@ Result *engine_select(Engine *engine, const char *sql, weft_error *error) {
         return NULL;
     if (duckdb_connect(engine->database, &connection) == DuckDBError)
         return (void)fail_memory(error), NULL;
-    if (duckdb_prepare(connection, sql, &statement) == DuckDBError) {
+    if (duckdb_prepare(connection, sql, &statement) == DuckDBError)
         fail_to_prepare(engine, &statement, error);
-    } else if (duckdb_prepared_statement_type(statement) != DUCKDB_STATEMENT_TYPE_SELECT) {
-        error_set(error, WEFT_ERROR_QUERY, "only a SELECT can be used here");
-        duckdb_destroy_prepare(&statement);
-    } else {
+    else if (is_select(&statement, error))
         return result_open(statement, connection, error);
-    }
     duckdb_disconnect(&connection);
     return NULL;
 }
 
 void engine_interrupt(Engine *engine) {
     duckdb_interrupt(engine->connection);
+}
+
+bool engine_confine(Engine *engine, weft_error *error) {
+    engine->is_confined =
+        engine_run(engine, "SET enable_external_access = false; SET lock_configuration = true",
+                   NULL, NULL, error);
+    return engine->is_confined;
+}
+
+const char *engine_spill_folder(const Engine *engine) {
+    return engine->spill_folder;
 }

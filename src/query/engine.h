@@ -33,6 +33,11 @@ bool engine_run(Engine *engine, const char *sql, ResultVisitor *visit, void *con
 // Starts one SELECT on a connection of its own, so that any number can be read at once.
 Result *engine_select(Engine *engine, const char *sql, weft_error *error);
 
+// From now on only SELECT runs, it reaches no files, and no setting can change.
+bool engine_confine(Engine *engine, weft_error *error);
+// Private, and removed with the engine.
+const char *engine_spill_folder(const Engine *engine);
+
 // Stops what engine_run is doing. For any thread.
 void engine_interrupt(Engine *engine);
 

@@ -1,6 +1,7 @@
 #include "base/json.h"
 #include "query/engine.h"
 #include "query/parquet.h"
+#include "query/window.h"
 
 // Smaller than DuckDB's default, so that a group of wide rows fits the memory limit.
 #define ROW_GROUP_ROWS 32768
@@ -13,35 +14,14 @@ typedef struct Export {
     Buffer manifest;
 } Export;
 
-static bool has_column(const Union *all, const char *name) {
-    return find_column(all->columns, all->column_count, name) >= 0;
-}
-
-static void add_overlap(Buffer *sql, Window window, bool has_dur) {
-    buffer_printf(sql, "(ts IS NULL OR (ts < %" PRId64 " AND (ts >= %" PRId64, window.end,
-                  window.start);
-    if (has_dur)
-        buffer_printf(sql, " OR dur IS NULL OR ts::HUGEINT + dur > %" PRId64, window.start);
-    buffer_add_string(sql, ")))");
-}
-
 static void add_filter(const Export *export, const Union *all, Buffer *sql) {
     bool is_empty = true; // and so not worth a scan: a kernel trace has hundreds of such tables
     for (size_t i = 0; i < all->member_count; i++)
         is_empty &= !all->members[i].table->ops || all->members[i].table->rows == 0;
-    if (is_empty) {
+    if (is_empty)
         buffer_add_string(sql, " LIMIT 0");
-    } else if (export->window && has_column(all, "ts")) {
-        buffer_add_string(sql, " WHERE ");
-        add_overlap(sql, *export->window, has_column(all, "dur"));
-    } else if (export->window && strcmp(all->name, "flow") == 0) {
-        for (int end = 0; end < 2; end++) {
-            buffer_printf(sql, " %s IN (SELECT id FROM slice WHERE ",
-                          end ? "AND slice_in" : "WHERE slice_out");
-            add_overlap(sql, *export->window, true);
-            buffer_add_char(sql, ')');
-        }
-    }
+    else if (export->window)
+        add_window_filter(sql, all, *export->window);
 }
 
 static void describe_table(Buffer *out, const Union *all) {

@@ -93,6 +93,7 @@ const Report COMPARISON_SECTIONS[] = {
         .title = "Times",
         .description = "Slices, kernels and layers by name. The change is per occurrence.",
         .sql =
+            "-- plot: pairs name old_total_ns new_total_ns\n"
             "SELECT name, kind, old_count, new_count, old_total AS old_total_ns, new_total AS new_total_ns,\n"
             "       old_median AS old_median_ns, new_median AS new_median_ns,\n"
             "       change AS change_share, noise AS noise_share, verdict\n"
@@ -103,6 +104,7 @@ const Report COMPARISON_SECTIONS[] = {
         .title = "Counts",
         .description = "Op classes, commands and events by name.",
         .sql =
+            "-- plot: pairs name old_count new_count\n"
             "SELECT name, kind, old_count, new_count, change AS change_share, noise AS noise_share, verdict\n"
             "FROM comparison WHERE measure = 'count'\n" IMPORTANT_FIRST,
     },
@@ -116,6 +118,19 @@ const Report COMPARISON_SECTIONS[] = {
                "ORDER BY verdict IN ('same', 'within noise'), abs(change) DESC, name",
     },
     {0},
+};
+
+const Report COMPARISON_FINDINGS = {
+    .name = "findings",
+    .title = "Findings",
+    .description = "",
+    .sql =
+        "FROM (SELECT format('{} ({}) is {:.1f}% {}.', left(name, 100), kind, 100 * abs(change), verdict)\n"
+        "  FROM comparison WHERE is_judged AND weight >= 0.01 AND abs(change) > greatest(noise, 0.01)\n"
+        "  ORDER BY regressed DESC, abs(change) * weight DESC LIMIT 5)\n"
+        "UNION ALL SELECT format('Regressions: {} of {} names that both runs have.', count(*) FILTER (regressed), count(change))\n"
+        "FROM comparison WHERE is_judged",
+    .is_findings = true,
 };
 
 const char COMPARISON_ROWS[] =

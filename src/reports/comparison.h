@@ -10,6 +10,7 @@ bool comparison_build(Engine *engine, const Catalog *catalog, double threshold, 
 // Its rows in sections for people, ending with a NULL name, and all in one for programs.
 extern const Report COMPARISON_SECTIONS[];
 extern const char COMPARISON_ROWS[];
+extern const Report COMPARISON_FINDINGS;
 // One row: the regressions' count, the worst one's name and change, and the lesser of the shares
 // of each run that the other has too, which is NULL if nothing could be judged.
 extern const char COMPARISON_VERDICT[];

@@ -2,7 +2,7 @@
 
 #include "query/views.h"
 
-static const char PREFIX[] = "report_";
+static const char PREFIX[] = "report_", PLOT_PREFIX[] = "plot_";
 static const char *const KEYS[] = {"needs:", "plot:"};
 
 // Takes the next line of the opening comment off `rest`.
@@ -22,7 +22,10 @@ static bool is_key(weft_text line) {
 
 bool report_parse(Report *report, const char *path, const char *sql, Arena *arena) {
     weft_text name = text_of(strrchr(path, '/') ? strrchr(path, '/') + 1 : path);
-    name = text_starts_with(name, PREFIX) ? text_after(name, strlen(PREFIX)) : name;
+    bool is_plot = text_starts_with(name, PLOT_PREFIX);
+    name = text_after(name, is_plot                          ? strlen(PLOT_PREFIX)
+                            : text_starts_with(name, PREFIX) ? strlen(PREFIX)
+                                                             : 0);
     name.size -= text_ends_with(name, ".sql") ? strlen(".sql") : 0;
     weft_text rest = text_of(sql), title = name, line;
     Buffer description = {0};
@@ -41,6 +44,7 @@ bool report_parse(Report *report, const char *path, const char *sql, Arena *aren
         .description = arena_string(arena, buffer_string(&description)),
         .sql = arena_string(arena, sql),
         .is_findings = text_ends_with(name, "findings"),
+        .is_plot = is_plot,
     };
     bool ok =
         report->name && report->title && report->description && report->sql && !description.failed;
@@ -57,7 +61,8 @@ static int compare_reports(const void *left, const void *right) {
 bool reports_built_in(Reports *reports, Arena *arena) {
     for (const EmbeddedFile *file = BUILT_IN_SQL; file->name; file++) {
         Report report;
-        if (text_starts_with(view_name(file), PREFIX) &&
+        if ((text_starts_with(view_name(file), PREFIX) ||
+             text_starts_with(view_name(file), PLOT_PREFIX)) &&
             !(report_parse(&report, file->name, file->text, arena) && vec_push(reports, report)))
             return false;
     }

@@ -1,15 +1,17 @@
 // A report is a SELECT under a comment: its title, then what it shows, and a line "needs: TABLE,
 // ..." naming the tables without which it has nothing to say. Built-in ones are report_NAME.sql.
+// A line "plot: KIND COLUMN..." draws the rows on the page, as web/report/plots.ts describes.
 #pragma once
 
 #include "table/catalog.h"
 
 typedef struct Report {
-    const char *name; // without report_ and .sql
+    const char *name; // without report_ or plot_, and .sql
     const char *title;
     const char *description; // one paragraph
     const char *sql;         // the whole file
     bool is_findings;        // its name ends in "findings", and its one column holds sentences
+    bool is_plot; // from plot_NAME.sql: its rows are only for drawing, so only the page has it
 } Report;
 
 typedef VEC(Report) Reports;

@@ -123,6 +123,13 @@ bool catalog_table_names(Catalog *catalog, Names *names, weft_error *error) {
     return true;
 }
 
+bool catalog_add_traces(Catalog *catalog, const Catalog *other) {
+    for (size_t i = 0; i < other->traces.count; i++)
+        if (!vec_push(&catalog->traces, other->traces.items[i]))
+            return false;
+    return true;
+}
+
 void catalog_free(Catalog *catalog) {
     vec_free(&catalog->traces);
     map_free(&catalog->unions);

@@ -30,6 +30,8 @@ bool catalog_find(Catalog *catalog, const char *name, const Union **found, weft_
 bool catalog_rewrite(Catalog *catalog, const Table *table, weft_error *error);
 // The name of every table, sorted. They live as long as the catalog.
 bool catalog_table_names(Catalog *catalog, Names *names, weft_error *error);
+// Borrows the other's traces, but not its rewrites. False when memory runs out.
+bool catalog_add_traces(Catalog *catalog, const Catalog *other);
 void catalog_free(Catalog *catalog);
 
 // Visits the named columns, which end with NULL, of a table that need not exist.

@@ -40,6 +40,18 @@ void print_value(Buffer *out, const Column *column, size_t row, bool as_json) {
     }
 }
 
+weft_text bare_value(Buffer *room, const Column *column, size_t row) {
+    weft_type type = column->def->type;
+    if (!column->items && (type == WEFT_TYPE_TEXT || type == WEFT_TYPE_JSON))
+        return column->texts[row];
+    room->size = 0;
+    if (!column->items && type == WEFT_TYPE_DOUBLE)
+        print_double(room, column->values[row].f);
+    else
+        print_value(room, column, row, column->items != NULL);
+    return buffer_text(room);
+}
+
 static bool print_batch(void *context, const Batch *batch, weft_error *error) {
     const Printer *printer = context;
     Buffer *out = &printer->sink->buffer;

@@ -1,0 +1,153 @@
+#include <fcntl.h>
+#include <signal.h>
+#include <spawn.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/number.h"
+#include "cli/align.h"
+#include "cli/inputs.h"
+#include "cli/verbs.h"
+#include "cli/watch.h"
+#include "view/viewer.h"
+
+#define POLL_NS (NS_PER_SECOND / 2)
+#define REST_FACTOR 3 // indexing a growing file takes at most a quarter of the time
+
+static void open_browser(const char *address) {
+    if (!getenv("DISPLAY") && !getenv("WAYLAND_DISPLAY") && !getenv("BROWSER"))
+        return;
+    posix_spawnattr_t attributes;
+    posix_spawn_file_actions_t quiet;
+    sigset_t none, all;
+    sigemptyset(&none);
+    sigfillset(&all);
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigmask(&attributes, &none);
+    posix_spawnattr_setsigdefault(&attributes, &all);
+    // In a process group of its own, Ctrl-C here does not close the user's browser.
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF |
+                                              POSIX_SPAWN_SETPGROUP);
+    posix_spawn_file_actions_init(&quiet);
+    for (int fd = 0; fd <= STDERR_FILENO; fd++)
+        posix_spawn_file_actions_addopen(&quiet, fd, "/dev/null", O_RDWR, 0);
+    pid_t child;
+    posix_spawnp(&child, "xdg-open", &quiet, &attributes,
+                 (char *[]){"xdg-open", (char *)address, NULL}, environ);
+    posix_spawn_file_actions_destroy(&quiet);
+    posix_spawnattr_destroy(&attributes);
+}
+
+static bool index_inputs(Command *command, Viewer *viewer, weft_error *error) {
+    if (!align_inputs(command, true, error) || !command_engine(command, error) ||
+        !engine_confine(command->engine, error))
+        return false;
+    viewer->engine = command->engine;
+    return viewer_reindex(viewer, error);
+}
+
+static int64_t now_ns(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * NS_PER_SECOND + now.tv_nsec;
+}
+
+static void rest(int64_t ns) {
+    nanosleep(&(struct timespec){ns / NS_PER_SECOND, ns % NS_PER_SECOND}, NULL);
+}
+
+// Changes when an input grows or is replaced.
+static uint64_t input_state(const Command *command) {
+    uint64_t state = 0;
+    struct stat file;
+    for (size_t i = 0; i < command->operands.count; i++)
+        if (stat(command->operands.items[i], &file) == 0 && file.st_size)
+            state =
+                state * 31 + (uint64_t)file.st_size + file.st_ino + (uint64_t)file.st_mtim.tv_nsec;
+    return state;
+}
+
+// A file caught half-written may not open yet, so a failure only keeps the last index.
+static void follow(Command *command, Viewer *viewer) {
+    weft_error error, told = {0};
+    for (uint64_t indexed = 0;; rest(POLL_NS)) {
+        uint64_t state = input_state(command);
+        if (state == indexed)
+            continue;
+        indexed = state;
+        int64_t began = now_ns();
+        pthread_mutex_lock(&viewer->job_lock);
+        viewer->engine = NULL;
+        close_inputs(command);
+        bool ok = open_inputs(command, MAX_INPUTS, &error) && index_inputs(command, viewer, &error);
+        pthread_mutex_unlock(&viewer->job_lock);
+        if (!ok && strcmp(error.message, told.message) != 0) {
+            say("%s; waiting for it to change", error.message);
+            told = error;
+        }
+        rest(REST_FACTOR * (now_ns() - began));
+    }
+}
+
+static bool serve(Command *command, Viewer *viewer, const char *address, weft_error *error) {
+    Sink *out = command_out(command, error);
+    if (!out)
+        return false;
+    buffer_printf(&out->buffer, "%s\n", address);
+    if (!sink_flush(out, error))
+        return false;
+    if (!option_value(command, "no-browser"))
+        open_browser(address);
+    if (viewer->follows) {
+        watch_hide_bar(true);
+        follow(command, viewer);
+    }
+    pthread_mutex_lock(&viewer->job_lock);
+    bool ok = index_inputs(command, viewer, error);
+    if (ok)
+        warn_of_problems(command);
+    pthread_mutex_unlock(&viewer->job_lock);
+    if (!ok)
+        return false;
+    watch_hide_bar(true);
+    say("the timeline is ready; Ctrl-C ends it");
+    for (;;)
+        pause();
+}
+
+static bool run(Command *command, weft_error *error) {
+    const char *port_text = option_value(command, "port");
+    uint64_t port = 0;
+    if (port_text && !(parse_digits(text_of(port_text), 10, &port) && port <= UINT16_MAX))
+        return fail_usage(error, "--port takes a number up to 65535, not '%s'", port_text);
+    Viewer viewer = VIEWER_INIT(&command->catalog, &command->progress);
+    viewer.follows = option_value(command, "follow") != NULL;
+    if ((!viewer.follows || !command->operands.count) && !open_inputs(command, MAX_INPUTS, error))
+        return false;
+    Server *server = server_start((uint16_t)port, viewer_handle, &viewer, error);
+    bool ok = server && serve(command, &viewer, server_address(server), error);
+    server_stop(server);
+    index_free(viewer.index);
+    return ok;
+}
+
+const Verb VIEW_VERB = {
+    .name = "view",
+    .summary = "show traces of any size as a timeline in the browser",
+    .usage = "TRACE... [--port PORT]",
+    .details =
+        "Indexes the traces in $TMPDIR and serves a timeline on 127.0.0.1, at an address with a secret\n"
+        "token, until Ctrl-C. The browser gets only what its screen shows. Inputs are aligned as by merge.",
+    .examples =
+        "weft view trace.pftrace\nweft view system.pftrace run.armnn\nssh -L 9001:127.0.0.1:9001 -t host weft view big.json.gz --port 9001",
+    .options =
+        (const Option[]){
+            {"port", 'p', "PORT", "listen here, as for an SSH tunnel; by default on any free port"},
+            {"no-browser", 0, NULL, "only print the address"},
+            {"follow", 0, NULL, "show the files again whenever they grow"},
+            {0},
+        },
+    .aligns = true,
+    .run = run,
+};

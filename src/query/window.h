@@ -1,0 +1,8 @@
+// A window of time as SQL.
+#pragma once
+
+#include "formats/format.h"
+
+// Appends a WHERE clause that keeps the table's rows that overlap the window, and flows whose
+// slices both do. False, with nothing appended, for a table that has no times.
+bool add_window_filter(Buffer *sql, const Union *table, Window window);

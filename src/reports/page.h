@@ -1,0 +1,16 @@
+// Reports as one HTML file that needs nothing else (web/report draws it).
+#pragma once
+
+#include "io/sink.h"
+#include "query/engine.h"
+#include "reports/reports.h"
+
+typedef struct ReportPage {
+    const Reports *reports;
+    size_t max_rows; // of each table; 0 for all
+    bool is_comparison;
+    size_t failures; // set: how many reports show an error in place of their rows
+} ReportPage;
+
+// The engine is one on the same catalog.
+bool page_write(ReportPage *page, Catalog *catalog, Engine *engine, Sink *sink, weft_error *error);

@@ -1,0 +1,159 @@
+// A row becomes a flat array of marks: x0, x1 and a name for slices; x, low, high and last for a
+// counter. Whatever is narrower than a pixel still fills one, under the longest item's name.
+#include <math.h>
+
+#include "base/json.h"
+#include "base/number.h"
+#include "query/result_json.h"
+#include "view/answers.h"
+
+#define MAX_LABEL_SIZE 200
+
+typedef struct Mark {
+    int64_t left, right; // pixels
+    Node node;
+} Mark;
+
+typedef struct Frame {
+    int64_t start, end;
+    double pixels_per_ns;
+    uint64_t ns_per_pixel;
+    int64_t width;
+    Buffer *out;
+    Map names; // from the index's numbers to this answer's
+
+    bool is_counter, has_mark, has_run;
+    Mark mark; // the pixel being summed up
+    Mark run;  // neighbouring pixels of one name, which are sent as one
+    size_t printed;
+} Frame;
+
+// One past either edge stands for anything beyond it.
+static int64_t pixel_of(const Frame *frame, int64_t ts) {
+    if (ts < frame->start)
+        return -1;
+    double pixel = (double)((uint64_t)ts - (uint64_t)frame->start) * frame->pixels_per_ns;
+    return pixel > (double)frame->width ? frame->width + 1 : (int64_t)pixel;
+}
+
+static void print_number(Frame *frame, int64_t value) {
+    buffer_repeat(frame->out, ',', frame->printed++ > 0);
+    print_int(frame->out, value);
+}
+
+static void print_run(Frame *frame) {
+    bool added;
+    uint32_t *number = map_put(&frame->names, KEY_OF(frame->run.node.name), sizeof *number, &added);
+    frame->out->failed |= !number;
+    if (!number)
+        return;
+    if (added)
+        *number = (uint32_t)map_count(&frame->names) - 1;
+    print_number(frame, frame->run.left);
+    print_number(frame, frame->run.right);
+    print_number(frame, *number);
+}
+
+static void print_sample(Frame *frame) {
+    const Node *node = &frame->mark.node;
+    print_number(frame, frame->mark.left);
+    const double values[] = {node->low, node->high, node->last};
+    for (size_t i = 0; i < COUNT_OF(values); i++) {
+        buffer_add_char(frame->out, ',');
+        if (fabs(values[i]) < 1e15 && values[i] == floor(values[i]))
+            print_int(frame->out, (int64_t)values[i]);
+        else
+            print_significant(frame->out, values[i], 7);
+    }
+}
+
+static void end_mark(Frame *frame) {
+    const Mark *mark = &frame->mark;
+    if (frame->is_counter) {
+        print_sample(frame);
+        return;
+    }
+    // A run's `node.longest` is that of its first mark, and so tells a run of thin ones.
+    bool are_thin =
+        (uint64_t)MAX(mark->node.longest, frame->run.node.longest) <= frame->ns_per_pixel;
+    if (frame->has_run && are_thin && mark->left <= frame->run.right &&
+        mark->node.name == frame->run.node.name) {
+        frame->run.right = MAX(frame->run.right, mark->right);
+        return;
+    }
+    if (frame->has_run)
+        print_run(frame);
+    frame->run = *mark;
+    frame->has_run = true;
+}
+
+static Descent draw_node(void *context, const Node *node) {
+    Frame *frame = context;
+    if (node->start > frame->end)
+        return STOP;
+    bool is_before = node->end < frame->start;
+    if (is_before && !frame->is_counter)
+        return SKIP_BELOW;
+    if (!is_before && child_count(node) &&
+        (uint64_t)node->end - (uint64_t)node->start > frame->ns_per_pixel)
+        return GO_BELOW;
+    int64_t left = pixel_of(frame, node->start), right = MAX(pixel_of(frame, node->end), left + 1);
+    if (frame->has_mark && left == frame->mark.left &&
+        (frame->is_counter || right <= frame->mark.right + 1)) {
+        node_absorb(&frame->mark.node, node, frame->is_counter);
+        frame->mark.right = MAX(frame->mark.right, right);
+        return SKIP_BELOW;
+    }
+    if (frame->has_mark)
+        end_mark(frame);
+    frame->mark = (Mark){left, right, *node};
+    frame->has_mark = true;
+    return SKIP_BELOW;
+}
+
+static bool draw_row(Frame *frame, TreeWalker *walker, const Index *index, const Row *row,
+                     weft_error *error) {
+    const ViewTrack *track = map_value(&index->tracks, row->track);
+    frame->is_counter = track->key.kind == TRACK_OF_COUNTER;
+    frame->has_mark = frame->has_run = false;
+    frame->printed = 0;
+    buffer_add_char(frame->out, '[');
+    if (!tree_walk(walker, &index->nodes, &row->root, draw_node, frame, error))
+        return false;
+    if (frame->has_mark)
+        end_mark(frame);
+    if (frame->has_run)
+        print_run(frame);
+    buffer_add_char(frame->out, ']');
+    return true;
+}
+
+bool answer_frame(const Index *index, const Region *region, uint32_t width, Buffer *out,
+                  weft_error *error) {
+    Frame frame = {
+        .start = region->start,
+        .end = region_end(region),
+        .pixels_per_ns = width / (double)region->span,
+        .ns_per_pixel = region->span / width,
+        .width = width,
+        .out = out,
+    };
+    TreeWalker *walker = calloc(1, sizeof *walker);
+    bool ok = walker || fail_memory(error);
+    buffer_add_string(out, "{\"rows\":[");
+    for (size_t i = 0; ok && i < region->rows.count; i++) {
+        buffer_add_string(out, i ? "," : "");
+        ok = draw_row(&frame, walker, index, &index->rows.items[region->rows.items[i]], error);
+    }
+    buffer_add_string(out, "],\"names\":[");
+    for (size_t i = 0; i < map_count(&frame.names); i++) {
+        uint32_t name;
+        memcpy(&name, map_key(&frame.names, i).data, sizeof name);
+        buffer_add_string(out, i ? "," : "");
+        json_print_shortened(out, map_key(&index->names, name), MAX_LABEL_SIZE);
+    }
+    buffer_add_string(out, "]}");
+    map_free(&frame.names);
+    free(walker);
+    return ok;
+}

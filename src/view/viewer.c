@@ -1,0 +1,186 @@
+#include "view/viewer.h"
+
+#include "base/embedded.h"
+#include "base/number.h"
+#include "query/result_json.h"
+#include "view/answers.h"
+
+#define MAX_WIDTH 16384
+#define MAX_FRAME_ROWS 1024
+#define MAX_SQL_ROWS 1000
+
+extern const EmbeddedFile VIEW_FILES[];
+
+bool viewer_reindex(Viewer *viewer, weft_error *error) {
+    Index *index = index_build(viewer->catalog, viewer->engine, &viewer->indexing, error);
+    if (!index)
+        return false;
+    pthread_rwlock_wrlock(&viewer->index_lock);
+    Index *older = viewer->index;
+    viewer->index = index;
+    viewer->generation++;
+    pthread_rwlock_unlock(&viewer->index_lock);
+    index_free(older);
+    return true;
+}
+
+static bool read_int(const Request *request, const char *name, int64_t least, int64_t most,
+                     int64_t *value, weft_error *error) {
+    const char *text = request_parameter(request, name);
+    uint64_t size;
+    bool ok = text && parse_digits(text_of(text + (*text == '-')), 10, &size) && size <= INT64_MAX;
+    if (ok)
+        *value = *text == '-' ? -(int64_t)size : (int64_t)size;
+    return (ok && *value >= least && *value <= most) ||
+           fail(error, WEFT_ERROR_ARGUMENT, "%s is missing or out of range", name);
+}
+
+// The body lists the rows, such as "0-3,8".
+static bool read_rows(const Request *request, const Index *index, size_t most, Region *region,
+                      weft_error *error) {
+    for (weft_text rest = text_of(request->body); rest.size;) {
+        weft_text last_text = text_split(&rest, ','), first_text = text_split(&last_text, '-');
+        uint64_t first, last;
+        if (!parse_digits(first_text, 10, &first) ||
+            !parse_digits(last_text.data ? last_text : first_text, 10, &last) || last < first ||
+            last >= index->rows.count || region->rows.count + (last - first) >= most)
+            return fail(error, WEFT_ERROR_ARGUMENT, "the rows are malformed, unknown or too many");
+        for (uint64_t row = first; row <= last; row++)
+            if (!vec_push(&region->rows, (uint32_t)row))
+                return fail_memory(error);
+    }
+    return true;
+}
+
+static bool read_region(const Request *request, const Index *index, size_t most_rows,
+                        Region *region, weft_error *error) {
+    int64_t span = 0;
+    bool ok = read_int(request, "start", -INT64_MAX, INT64_MAX, &region->start, error) &&
+              read_int(request, "span", 1, INT64_MAX, &span, error);
+    region->span = (uint64_t)span;
+    return ok && read_rows(request, index, most_rows, region, error);
+}
+
+static bool answer_from_index(const Index *index, const Request *request, Buffer *out,
+                              weft_error *error) {
+    weft_text route = text_of(request->route);
+    Region region = {0};
+    int64_t width, ts, row;
+    bool ok = true;
+    if (text_is(route, "tracks"))
+        buffer_add_text(out, buffer_text(&index->description));
+    else if (text_is(route, "frame"))
+        ok = read_int(request, "width", 1, MAX_WIDTH, &width, error) &&
+             read_region(request, index, MAX_FRAME_ROWS, &region, error) &&
+             answer_frame(index, &region, (uint32_t)width, out, error);
+    else if (text_is(route, "item"))
+        ok = read_region(request, index, 1, &region, error) &&
+             answer_item(index, &region, out, error);
+    else if (text_is(route, "totals"))
+        ok = read_region(request, index, index->rows.count, &region, error) &&
+             answer_totals(index, &region, out, error);
+    else if (text_is(route, "next") || text_is(route, "previous"))
+        ok = read_int(request, "ts", -INT64_MAX, INT64_MAX, &ts, error) &&
+             read_int(request, "row", 0, UINT32_MAX, &row, error) &&
+             answer_search(index, request->body, ts, (uint32_t)row, text_is(route, "previous"), out,
+                           error);
+    else
+        ok = fail(error, WEFT_ERROR_ARGUMENT, "there is no such route");
+    vec_free(&region.rows);
+    return ok;
+}
+
+static void print_status(Viewer *viewer, Buffer *out) {
+    buffer_printf(out,
+                  "{\"generation\":%u,\"follows\":%s,\"read\":%" PRIu64 ",\"toRead\":%" PRIu64
+                  ",\"gathered\":%" PRIu64 ",\"placed\":%" PRIu64 "}",
+                  viewer->generation, viewer->follows ? "true" : "false",
+                  (uint64_t)viewer->progress->done, (uint64_t)viewer->progress->total,
+                  (uint64_t)viewer->indexing.gathered, (uint64_t)viewer->indexing.placed);
+}
+
+// Of several statements, the last one's rows are shown.
+static bool print_result(void *context, Result *result, weft_error *error) {
+    Buffer *out = context;
+    out->size = 0;
+    return result_print_json(result, MAX_SQL_ROWS, false, out, error);
+}
+
+static void allow_cancelling(Viewer *viewer, bool allowed) {
+    pthread_mutex_lock(&viewer->cancel_lock);
+    viewer->can_cancel = allowed;
+    viewer->progress->cancelled = false;
+    pthread_mutex_unlock(&viewer->cancel_lock);
+}
+
+static void cancel(Viewer *viewer) {
+    pthread_mutex_lock(&viewer->cancel_lock);
+    if (viewer->can_cancel) {
+        viewer->progress->cancelled = true;
+        engine_interrupt(viewer->engine);
+    }
+    pthread_mutex_unlock(&viewer->cancel_lock);
+}
+
+static bool run_job(Viewer *viewer, const Request *request, Response *response, weft_error *error) {
+    int64_t start, end;
+    pthread_mutex_lock(&viewer->job_lock);
+    bool ok = viewer->engine || fail(error, WEFT_ERROR_IO, "the trace is not open yet");
+    allow_cancelling(viewer, ok);
+    if (ok && strcmp(request->route, "sql") == 0) {
+        ok = engine_run(viewer->engine, request->body, print_result, &response->body, error) &&
+             (response->body.size || fail(error, WEFT_ERROR_QUERY, "there is no query"));
+    } else if (ok) {
+        response->type = "application/octet-stream";
+        ok = read_int(request, "start", -INT64_MAX, INT64_MAX, &start, error) &&
+             read_int(request, "end", start, INT64_MAX, &end, error) &&
+             save_window(viewer->catalog, viewer->engine, start, end, &response->file, error);
+    }
+    allow_cancelling(viewer, false);
+    pthread_mutex_unlock(&viewer->job_lock);
+    return ok;
+}
+
+static bool serve_file(const char *route, Response *response) {
+    const EmbeddedFile *file = VIEW_FILES;
+    while (file->name && strcmp(file->name, *route ? route : "view.html") != 0)
+        file++;
+    if (!file->name)
+        return false;
+    weft_text name = text_of(file->name);
+    response->type = text_ends_with(name, ".js")    ? "text/javascript; charset=utf-8"
+                     : text_ends_with(name, ".css") ? "text/css; charset=utf-8"
+                                                    : "text/html; charset=utf-8";
+    buffer_add_string(&response->body, file->text);
+    return true;
+}
+
+void viewer_handle(void *context, const Request *request, Response *response) {
+    Viewer *viewer = context;
+    weft_text route = text_of(request->route);
+    weft_error error;
+    bool ok = true;
+    if (serve_file(request->route, response))
+        return;
+    if (request->is_post && text_is(route, "cancel")) {
+        cancel(viewer);
+        buffer_add_string(&response->body, "null");
+    } else if ((request->is_post && text_is(route, "sql")) || text_is(route, "window.pftrace")) {
+        ok = run_job(viewer, request, response, &error);
+    } else {
+        pthread_rwlock_rdlock(&viewer->index_lock);
+        if (text_is(route, "status"))
+            print_status(viewer, &response->body);
+        else
+            ok = viewer->index ? answer_from_index(viewer->index, request, &response->body, &error)
+                               : fail(&error, WEFT_ERROR_IO, "the index is not built yet");
+        pthread_rwlock_unlock(&viewer->index_lock);
+    }
+    if (ok)
+        return;
+    response->status =
+        error.status == WEFT_ERROR_IO || error.status == WEFT_ERROR_MEMORY ? 503 : 400;
+    response->type = "text/plain; charset=utf-8";
+    response->body.size = 0;
+    buffer_add_string(&response->body, error.message);
+}

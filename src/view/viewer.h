@@ -1,0 +1,37 @@
+// What the timeline's server knows, and its routes.
+#pragma once
+
+#include "view/index.h"
+#include "view/server.h"
+
+typedef struct Viewer {
+    // One job at a time reads the traces: indexing, SQL or saving. Hold this to change them.
+    pthread_mutex_t job_lock;
+    Catalog *catalog;
+    Engine *engine; // confined; NULL while there are no traces
+    Progress *progress;
+    pthread_mutex_t cancel_lock;
+    bool can_cancel;
+
+    pthread_rwlock_t index_lock;
+    Index *index;        // NULL until the first is built
+    unsigned generation; // counts the indexes so far
+    IndexProgress indexing;
+    atomic_bool follows; // so the page should keep asking for newer ones
+} Viewer;
+
+#define VIEWER_INIT(traces, scans)                                                                 \
+    ((Viewer){.job_lock = PTHREAD_MUTEX_INITIALIZER,                                               \
+              .catalog = (traces),                                                                 \
+              .progress = (scans),                                                                 \
+              .cancel_lock = PTHREAD_MUTEX_INITIALIZER,                                            \
+              .index_lock = PTHREAD_RWLOCK_INITIALIZER})
+
+// Under `job_lock`: replaces the index with one of the traces as they are now.
+bool viewer_reindex(Viewer *viewer, weft_error *error);
+// A RequestHandler.
+void viewer_handle(void *viewer, const Request *request, Response *response);
+
+// Writes what overlaps a window as a Perfetto trace, and sets `file` to a descriptor of it.
+bool save_window(const Catalog *catalog, Engine *engine, int64_t start, int64_t end, int *file,
+                 weft_error *error);

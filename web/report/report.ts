@@ -1,0 +1,133 @@
+// Lays out the data that src/reports/page.c puts in the page.
+import { byId, element } from "../shared/dom";
+import { type Rows, recordsOf, tableOf } from "../shared/rows";
+import { formatTime } from "../shared/units";
+import { plotOf } from "./plots";
+
+const FIRST_ROWS = 10;
+
+interface Section {
+  name: string;
+  title: string;
+  description: string;
+  sql: string;
+  plot: string;
+  isFindings: boolean;
+  hasTable: boolean;
+  result?: Rows;
+  error?: string;
+}
+
+interface Source {
+  path: string;
+  format: string;
+  spanNs?: number;
+  facts: [string, string][];
+}
+
+interface Page {
+  version: string;
+  isComparison: boolean;
+  sources: Source[];
+  problems: Rows;
+  sections: Section[];
+}
+
+function describeSource(source: Source, role: string): HTMLElement {
+  const facts = [source.format, ...source.facts.map(([name, value]) => `${name} ${value}`)];
+  if (source.spanNs !== undefined) facts.push(`${formatTime(source.spanNs)} long`);
+  return element("p", { className: "about" }, `${role}${source.path}: ${facts.join(", ")}`);
+}
+
+function findingsOf(sections: Section[]): HTMLElement | false {
+  const sentences = sections
+    .flatMap(({ result }) => result?.rows ?? [])
+    .map(([text]) => element("li", {}, text ?? ""));
+  return (
+    sentences.length > 0 &&
+    element(
+      "section",
+      { id: "findings" },
+      element("h2", {}, "Findings"),
+      element("ul", {}, ...sentences),
+    )
+  );
+}
+
+function problemsOf(problems: Rows): HTMLElement {
+  const items = recordsOf(problems).map(({ severity, file, byte_offset, message }) => {
+    const where = byte_offset == null ? file : `${file}, byte ${byte_offset}`;
+    return element(
+      "li",
+      { className: severity === "warning" ? "faint" : "error" },
+      `${severity}: ${where}: ${message}`,
+    );
+  });
+  const rest = (problems.total ?? 0) - items.length;
+  if (rest > 0) items.push(element("li", {}, `and ${rest} more, which “weft check” lists`));
+  if (!items.length)
+    return element("p", { id: "problems", className: "about" }, "No damage or loss was found.");
+  return element(
+    "section",
+    { id: "problems" },
+    element("h2", {}, "Damage, loss and warnings"),
+    element("ul", {}, ...items),
+  );
+}
+
+function figureOf({ plot, result, hasTable }: Section): HTMLElement | false {
+  if (!plot || !result || (hasTable && result.rows.length < 2)) return false;
+  try {
+    return element("figure", {}, plotOf(plot, result));
+  } catch (error) {
+    return element("p", { className: "error" }, (error as Error).message);
+  }
+}
+
+function sectionOf(section: Section): HTMLElement {
+  return element(
+    "section",
+    { id: `report-${section.name}` },
+    element("h2", {}, section.title),
+    element("p", { className: "about" }, section.description),
+    section.error !== undefined && element("p", { className: "error" }, section.error),
+    figureOf(section),
+    section.hasTable && section.result && tableOf(section.result, { firstRows: FIRST_ROWS }),
+    element("details", {}, element("summary", {}, "SQL"), element("pre", {}, section.sql)),
+  );
+}
+
+const page = JSON.parse(byId("data", HTMLScriptElement).text) as Page;
+const files = page.sources.map(({ path }) => path.replace(/\/+$/, "").split("/").at(-1));
+const shown = page.sections.filter(
+  (section) => section.error !== undefined || section.result?.rows.length,
+);
+const tables = shown.filter((section) => !section.isFindings || section.error !== undefined);
+document.title = page.isComparison
+  ? files.join(" against ")
+  : files.length > 4
+    ? `${files.length} traces`
+    : files.join(", ");
+document.body.append(
+  element(
+    "main",
+    {},
+    element("h1", {}, document.title),
+    ...page.sources.map((source, index) =>
+      describeSource(source, page.isComparison ? (index ? "New: " : "Old: ") : ""),
+    ),
+    findingsOf(shown.filter((section) => section.isFindings)),
+    problemsOf(page.problems),
+    element(
+      "nav",
+      {},
+      ...tables.map(({ name, title }) => element("a", { href: `#report-${name}` }, title)),
+    ),
+    ...tables.map(sectionOf),
+    element(
+      "p",
+      { className: "faint" },
+      `Made by weft ${page.version}. Hover over a value to see it in full.`,
+    ),
+  ),
+);

@@ -1,0 +1,62 @@
+// A column's name carries its unit, as in the terminal: *_ns, *bytes, *share, addresses and ids.
+
+export type Unit = "time" | "bytes" | "share" | "change" | "address" | "label" | "plain";
+
+export function unitOf(column: string): Unit {
+  if (/(^|_)(ts|tick|id|pid|tid|upid|utid|uid|network|layer|stream)$/.test(column)) return "label";
+  if (column.endsWith("_ns") || column === "dur") return "time";
+  if (column.endsWith("bytes")) return "bytes";
+  if (column === "change_share") return "change";
+  if (column.endsWith("share")) return "share";
+  return /((^|_)pc|addr|address)$/.test(column) ? "address" : "plain";
+}
+
+export function headingOf(column: string): string {
+  return column
+    .replace(/_ns$/, "")
+    .replace(/^(change|noise)_share$/, "$1")
+    .replaceAll("_", " ");
+}
+
+function significant(value: number, digits: number): string {
+  return value.toLocaleString("en-US", {
+    maximumSignificantDigits: Math.max(digits, Math.abs(value).toFixed(0).length),
+  });
+}
+
+export const TIME_UNITS = ["ns", "µs", "ms", "s"];
+export const SIZE_UNITS = ["B", "KiB", "MiB", "GiB", "TiB"];
+
+/** Which of the units, each `step` times the one before, suits a value. */
+export function unitIndex(value: number, step: number, units: string[]): number {
+  let index = 0;
+  while (index + 1 < units.length && Math.abs(value) >= 0.9995 * step ** (index + 1)) index++;
+  return index;
+}
+
+function scaled(value: number, step: number, units: string[], digits: number): string {
+  const index = unitIndex(value, step, units);
+  return `${significant(value / step ** index, digits)} ${units[index]}`;
+}
+
+export function formatTime(ns: number, digits = 3): string {
+  return scaled(ns, 1000, TIME_UNITS, digits);
+}
+
+export function formatNumber(value: number, unit: Unit): string {
+  if (unit === "time") return formatTime(value);
+  if (unit === "bytes") return scaled(value, 1024, SIZE_UNITS, 3);
+  if (unit === "share") return `${(100 * value).toFixed(1)}%`;
+  if (unit === "change") return `${value > 0 ? "+" : ""}${(100 * value).toFixed(1)}%`;
+  if (unit === "address") return `0x${Math.round(value).toString(16)}`;
+  return unit === "label" ? String(value) : significant(value, 3);
+}
+
+/** From exact digits, which a double may be too short for. */
+export function formatDigits(digits: string, unit: Unit): string {
+  const isWhole = /^\d+$/.test(digits);
+  if (unit === "label" || !Number.isFinite(Number(digits))) return digits;
+  if (isWhole && unit === "address") return `0x${BigInt(digits).toString(16)}`;
+  if (isWhole && unit === "plain") return BigInt(digits).toLocaleString("en-US");
+  return formatNumber(Number(digits), unit);
+}

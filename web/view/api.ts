@@ -1,0 +1,114 @@
+// The server's routes. Times travel as decimal strings, since a ts needs more than 53 bits.
+import type { Rows } from "../shared/rows";
+
+export interface Status {
+  generation: number;
+  follows: boolean;
+  read: number;
+  toRead: number;
+  gathered: number;
+  placed: number;
+}
+
+export interface TrackData {
+  kind: "slices" | "counter" | "cpu" | "events";
+  firstRow: number;
+  rowCount: number;
+  source: string;
+  owner?: string;
+  cpu?: string;
+  name?: string;
+  low?: number;
+  high?: number;
+}
+
+export interface Description {
+  start: string;
+  end: string;
+  itemCount: number;
+  sources: Rows;
+  processes: Rows;
+  threads: Rows;
+  owners: Rows;
+  problems: Rows;
+  tracks: TrackData[];
+}
+
+export interface Place {
+  row: number;
+  ts: string;
+  end: string;
+  name?: string;
+}
+
+export interface Item extends Place {
+  id?: string;
+  dur?: string;
+  category?: string;
+  args?: string;
+  value?: number;
+  flowsIn?: Place[];
+  flowsOut?: Place[];
+}
+
+export interface Span {
+  start: bigint;
+  span: bigint;
+}
+
+/** The marks of each row, as src/view/frame.c lays them out, and the window they were made for. */
+export interface Frame extends Span {
+  width: number;
+  marks: Map<number, number[]>;
+  names: string[];
+}
+
+async function ask(route: string, parameters: object = {}, body?: string): Promise<Response> {
+  const query = new URLSearchParams(
+    Object.entries(parameters).map(([key, value]) => [key, String(value)]),
+  );
+  const response = await fetch(`${route}?${query}`, {
+    method: body === undefined ? "GET" : "POST",
+    body,
+  }).catch(() => {
+    throw new Error("weft view has ended or cannot be reached.");
+  });
+  if (!response.ok) throw new Error(await response.text());
+  return response;
+}
+
+async function askJson<Answer>(route: string, parameters?: object, body?: string): Promise<Answer> {
+  return (await ask(route, parameters, body)).json() as Promise<Answer>;
+}
+
+function ranges(rows: number[]): string {
+  const sorted = [...rows].sort((a, b) => a - b);
+  const firsts = sorted.filter((row, index) => sorted[index - 1] !== row - 1);
+  const lasts = sorted.filter((row, index) => sorted[index + 1] !== row + 1);
+  return firsts.map((first, index) => `${first}-${lasts[index]}`).join();
+}
+
+export const api = {
+  status: (): Promise<Status> => askJson("status"),
+  tracks: (): Promise<Description> => askJson("tracks"),
+  item: (near: Span, row: number): Promise<Item | null> => askJson("item", near, String(row)),
+  totals: (within: Span, rows: number[]): Promise<Rows> => askJson("totals", within, ranges(rows)),
+  search: (text: string, ts: bigint, row: number, backward: boolean): Promise<Item | null> =>
+    askJson(backward ? "previous" : "next", { ts, row }, text),
+  sql: (text: string): Promise<Rows> => askJson("sql", {}, text),
+  cancel: (): Promise<null> => askJson("cancel", {}, ""),
+
+  async save({ start, span }: Span): Promise<Blob> {
+    return (await ask("window.pftrace", { start, end: start + span })).blob();
+  },
+
+  async frame({ start, span }: Span, width: number, rows: number[]): Promise<Frame> {
+    const answer = await askJson<{ rows: number[][]; names: string[] }>(
+      "frame",
+      { start, span, width },
+      rows.join(),
+    );
+    const marks = new Map(rows.map((row, index) => [row, answer.rows[index] ?? []]));
+    return { start, span, width, marks, names: answer.names };
+  },
+};

@@ -1,0 +1,246 @@
+import { TIME_UNITS, formatNumber, formatTime, unitIndex } from "../shared/units";
+import type { Frame, Place } from "./api";
+import { AXIS_HEIGHT, LABEL_WIDTH, type Scene } from "./scene";
+import { type Line, ROW_HEIGHT, type Track } from "./tracks";
+
+const FONT = "12px system-ui, sans-serif";
+const CHARACTER_WIDTH = 5; // the narrowest likely, to skip text that cannot fit
+const TICK_SPACING = 130;
+
+const colors = new Map<string, string>();
+
+/** Light enough for dark text in either theme. */
+function colorOf(name: string): string {
+  let color = colors.get(name);
+  if (!color) {
+    let hash = 7;
+    for (const letter of name) hash = Math.imul(hash ^ letter.charCodeAt(0), 0x01000193) >>> 0;
+    color = `hsl(${(hash >>> 8) % 360} 52% ${66 + (hash % 3) * 4}%)`;
+    if (colors.size > 50000) colors.clear();
+    colors.set(name, color);
+  }
+  return color;
+}
+
+/** Exact, with as many decimals as the step between ticks needs. */
+function tickLabel(offset: bigint, step: bigint, largest: number): string {
+  const index = unitIndex(largest, 1000, TIME_UNITS);
+  const digits = (offset < 0n ? -offset : offset).toString().padStart(3 * index + 1, "0");
+  const point = digits.length - 3 * index;
+  const decimals = digits.slice(point, Math.max(point, digits.length - step.toString().length + 1));
+  const fraction = decimals ? `.${decimals.replace(/(...)(?=.)/g, "$1\u2009")}` : "";
+  return `${offset < 0n ? "−" : ""}${digits.slice(0, point)}${fraction} ${TIME_UNITS[index]}`;
+}
+
+export class Painter {
+  private readonly theme: CSSStyleDeclaration;
+
+  constructor(
+    private readonly pen: CanvasRenderingContext2D,
+    private readonly scene: Scene,
+  ) {
+    this.theme = getComputedStyle(pen.canvas);
+  }
+
+  paint(): void {
+    const { pen, scene } = this;
+    const [scrolling, pinned] = scene.visibleLines();
+    pen.font = FONT;
+    pen.textBaseline = "middle";
+    this.fill("--page", 0, 0, scene.width, scene.height);
+    this.axis();
+    this.within(0, scene.fold, scene.height, () =>
+      scrolling.forEach((line) => this.line(line, false)),
+    );
+    this.within(0, AXIS_HEIGHT, scene.fold, () => pinned.forEach((line) => this.line(line, true)));
+    this.fill(pinned.length ? "--faint" : "--line", 0, scene.fold - 1, scene.width, 1);
+    this.fill("--line", LABEL_WIDTH - 1, 0, 1, AXIS_HEIGHT);
+    this.within(LABEL_WIDTH, 0, scene.height, () => this.range());
+    this.within(LABEL_WIDTH, AXIS_HEIGHT, scene.height, () => this.selection());
+  }
+
+  private use(color: string): void {
+    this.pen.fillStyle = this.pen.strokeStyle = this.theme.getPropertyValue(color);
+  }
+
+  private fill(color: string, x: number, y: number, width: number, height: number): void {
+    this.use(color);
+    this.pen.fillRect(x, y, width, height);
+  }
+
+  private within(left: number, top: number, bottom: number, draw: () => void): void {
+    this.pen.save();
+    this.pen.beginPath();
+    this.pen.rect(left, top, this.scene.width - left, bottom - top);
+    this.pen.clip();
+    draw();
+    this.pen.restore();
+  }
+
+  private text(words: string, x: number, y: number, room: number): void {
+    let shown = words.slice(0, Math.floor(room / CHARACTER_WIDTH));
+    for (
+      let width;
+      shown && (width = this.pen.measureText(shown === words ? shown : `${shown}…`).width) > room;
+    )
+      shown = shown.slice(0, Math.min(shown.length - 1, Math.ceil((shown.length * room) / width)));
+    if (shown === words || shown.length > 1)
+      this.pen.fillText(shown === words ? shown : `${shown}…`, x, y);
+  }
+
+  private axis(): void {
+    const { view, whole, plotWidth, height } = this.scene;
+    const least = Math.max((Number(view.span) * TICK_SPACING) / plotWidth, 1);
+    const power = 10n ** BigInt(Math.floor(Math.log10(least)));
+    const step =
+      [1n, 2n, 5n].map((times) => times * power).find((size) => size >= least) ?? 10n * power;
+    const [first, last] = [view.start - whole.start, view.start + view.span - whole.start];
+    for (let offset = (first / step) * step; offset <= last; offset += step) {
+      const x = Math.round(this.scene.xOf(whole.start + offset));
+      if (x < LABEL_WIDTH) continue;
+      this.fill("--shade", x, AXIS_HEIGHT, 1, height);
+      this.fill("--line", x, 16, 1, AXIS_HEIGHT - 16);
+      this.use("--faint");
+      this.pen.fillText(tickLabel(offset, step, Number(last)), x + 4, 25);
+    }
+    this.use("--faint");
+    this.text(`0 is ts ${whole.start}`, 8, 10, LABEL_WIDTH - 12);
+    this.text(`${formatTime(Number(view.span))} in view`, 8, 25, LABEL_WIDTH - 12);
+  }
+
+  private line({ top, height, group, track }: Line, isPinned: boolean): void {
+    const { pen, scene } = this;
+    if (!track) {
+      this.fill("--shade", 0, top, scene.width, height);
+      this.use("--ink");
+      pen.font = `600 ${FONT}`;
+      const folded = scene.collapsed.has(group.key);
+      this.text(
+        `${folded ? "▸" : "▾"}  ${group.label}${folded ? `  (${group.tracks.length})` : ""}`,
+        8,
+        top + height / 2,
+        scene.width,
+      );
+      pen.font = FONT;
+    } else {
+      const labelY =
+        Math.min(Math.max(top, isPinned ? top : scene.fold), top + height - ROW_HEIGHT - 4) + 11;
+      this.use(isPinned ? "--accent" : "--faint");
+      pen.fillText(isPinned ? "★" : "☆", LABEL_WIDTH - 18, labelY);
+      this.use("--ink");
+      this.text(track.label, 20, labelY, LABEL_WIDTH - 42);
+      this.fill("--line", LABEL_WIDTH - 1, top, 1, height);
+      const { frame } = scene;
+      if (frame)
+        this.within(LABEL_WIDTH, top, top + height, () =>
+          track.kind === "counter"
+            ? this.counter(frame, track, top + 2, height - 5)
+            : this.slices(frame, track, top + 2),
+        );
+    }
+    this.fill("--line", 0, top + height - 1, scene.width, 1);
+  }
+
+  /** Until the next frame comes, the last one is stretched to the view. */
+  private placer(frame: Frame): (pixel: number) => number {
+    const origin = this.scene.xOf(frame.start);
+    const scale = (this.scene.xOf(frame.start + frame.span) - origin) / frame.width;
+    return (pixel) =>
+      Math.min(Math.max(origin + pixel * scale, LABEL_WIDTH - 2), this.scene.width + 2);
+  }
+
+  private slices(frame: Frame, track: Track, top: number): void {
+    const { pen } = this;
+    const place = this.placer(frame);
+    for (let depth = 0; depth < track.rowCount; depth++) {
+      const marks = frame.marks.get(track.firstRow + depth) ?? [];
+      const y = top + depth * ROW_HEIGHT;
+      for (let at = 0; at < marks.length; at += 3) {
+        const left = place(marks[at] ?? 0);
+        const width = place(marks[at + 1] ?? 0) - left;
+        const name = frame.names[marks[at + 2] ?? 0] ?? "";
+        pen.fillStyle = colorOf(name);
+        pen.fillRect(left, y, width > 4 ? width - 1 : Math.max(width, 1.5), ROW_HEIGHT - 1);
+        if (width < 4 * CHARACTER_WIDTH) continue;
+        pen.fillStyle = "#14181d";
+        this.text(name, left + 4, y + ROW_HEIGHT / 2, width - 7);
+      }
+    }
+  }
+
+  private counter(frame: Frame, track: Track, top: number, height: number): void {
+    const { pen, scene } = this;
+    const place = this.placer(frame);
+    const marks = frame.marks.get(track.firstRow) ?? [];
+    const [low, high] = [Math.min(track.low ?? 0, 0), Math.max(track.high ?? 0, 0)];
+    const yOf = (value = 0): number => top + height * (1 - (value - low) / (high - low || 1));
+    const end = Math.min(scene.xOf(scene.whole.start + scene.whole.span), place(frame.width + 1));
+    pen.fillStyle = colorOf(track.label);
+    for (let at = 0; at < marks.length; at += 4) {
+      const left = place(marks[at] ?? 0);
+      const right = at + 4 < marks.length ? place(marks[at + 4] ?? 0) : end;
+      const [last, peak, trough] = [yOf(marks[at + 3]), yOf(marks[at + 2]), yOf(marks[at + 1])];
+      pen.globalAlpha = 0.55;
+      pen.fillRect(left, last, right - left, yOf(0) - last);
+      pen.globalAlpha = 1;
+      pen.fillRect(left, last - 0.5, right - left, 1.5);
+      pen.fillRect(left, peak, 1, trough - peak + 1);
+    }
+    this.use("--faint");
+    pen.fillText(formatNumber(high || low, "plain"), LABEL_WIDTH + 4, top + 7);
+  }
+
+  private range(): void {
+    const { pen, scene } = this;
+    if (!scene.range) return;
+    const { start, span, heights } = scene.range;
+    const [left, right] = [start, start + span].map((ts) =>
+      Math.min(Math.max(scene.xOf(ts), 0), scene.width),
+    ) as [number, number];
+    const [top, bottom] =
+      heights?.map((y) => Math.max(y + scene.fold - scene.scroll, AXIS_HEIGHT)) ?? [];
+    pen.globalAlpha = 0.18;
+    this.fill("--accent", left, top ?? 0, right - left, (bottom ?? scene.height) - (top ?? 0));
+    pen.globalAlpha = 1;
+    pen.fillRect(left, 14, right - left, 2);
+    pen.fillText(formatTime(Number(span), 4), Math.max(left, LABEL_WIDTH) + 3, 7);
+  }
+
+  private xWithin(ts: string): number {
+    return Math.min(Math.max(this.scene.xOf(BigInt(ts)), -5000), this.scene.width + 5000);
+  }
+
+  private selection(): void {
+    const { item } = this.scene;
+    if (!item) return;
+    const [left, right] = [this.xWithin(item.ts), this.xWithin(item.end)];
+    this.use("--ink");
+    this.pen.lineWidth = 2;
+    this.pen.strokeRect(
+      left,
+      this.scene.yOf(item.row) + 2,
+      Math.max(right - left, 1),
+      ROW_HEIGHT - 1,
+    );
+    this.pen.lineWidth = 1.5;
+    for (const from of item.flowsIn ?? []) this.arrow(from, item);
+    for (const to of item.flowsOut ?? []) this.arrow(item, to);
+  }
+
+  private arrow(from: Place, to: Place): void {
+    const { pen, scene } = this;
+    const x1 = this.xWithin(to.ts);
+    const x0 = Math.max(Math.min(this.xWithin(from.end), x1), this.xWithin(from.ts));
+    const [y0, y1] = [scene.yOf(from.row) + 10, scene.yOf(to.row) + 10];
+    const bend = Math.max(Math.min(Math.abs(x1 - x0) / 2, 200), 25);
+    pen.beginPath();
+    pen.moveTo(x0, y0);
+    pen.bezierCurveTo(x0 + bend, y0, x1 - bend, y1, x1 - 4, y1);
+    pen.stroke();
+    pen.beginPath();
+    pen.moveTo(x1, y1);
+    pen.lineTo(x1 - 8, y1 - 4);
+    pen.lineTo(x1 - 8, y1 + 4);
+    pen.fill();
+  }
+}

@@ -1,0 +1,199 @@
+// Naming and grouping the tracks, and stacking them down the page.
+import { type Fields, type Rows, recordsOf } from "../shared/rows";
+import type { Description, TrackData } from "./api";
+
+export const ROW_HEIGHT = 17;
+const COUNTER_HEIGHT = 38;
+const GROUP_HEIGHT = 22;
+const TRACK_GAP = 4;
+const MAX_ANCESTORS = 16;
+
+export interface Track extends TrackData {
+  /** The same whenever these traces are opened, so an address can hold it. */
+  key: string;
+  label: string;
+  group: Group;
+  rank: number;
+}
+
+export interface Group {
+  key: string;
+  label: string;
+  source: number;
+  rank: number;
+  tracks: Track[];
+}
+
+export interface Line {
+  top: number;
+  height: number;
+  group: Group;
+  /** Absent on a group's heading. */
+  track?: Track;
+}
+
+function keyed(rows: Rows, key: (record: Fields) => string): Map<string, Fields> {
+  return new Map(recordsOf(rows).map((record) => [key(record), record]));
+}
+
+interface Placing {
+  groupKey: string;
+  groupLabel: string;
+  groupRank: number;
+  label: string;
+  rank: number;
+}
+
+class Namer {
+  private readonly processes: Map<string, Fields>;
+  private readonly threads: Map<string, Fields>;
+  private readonly threadsByTid: Map<string, Fields>;
+  private readonly owners: Map<string, Fields>;
+
+  constructor(description: Description) {
+    this.processes = keyed(description.processes, (process) => `${process.upid}`);
+    this.threads = keyed(description.threads, (thread) => `${thread.utid}`);
+    this.threadsByTid = keyed(description.threads, (thread) => `${thread.trace_id}.${thread.tid}`);
+    this.owners = keyed(description.owners, (owner) => `${owner.id}`);
+  }
+
+  place(track: TrackData): Placing {
+    if (track.cpu !== undefined) {
+      const label = `CPU ${track.cpu}${track.kind === "events" ? " events" : ""}`;
+      return {
+        groupKey: "cpus",
+        groupLabel: "CPUs",
+        groupRank: 0,
+        label,
+        rank: track.kind === "cpu" ? 0 : 1,
+      };
+    }
+    if (track.kind === "events") {
+      const thread =
+        this.threadsByTid.get(`${track.source}.${track.owner}`) ??
+        (track.owner ? { tid: track.owner } : undefined);
+      return this.inProcess(thread?.upid, thread, ["events"], 0);
+    }
+    const lineage = this.lineage(track.owner);
+    const [own] = lineage;
+    const thread = this.threads.get(`${own?.utid}`);
+    const names = lineage
+      .map((owner) => owner.name)
+      .filter((name) => name != null)
+      .reverse();
+    const rank = track.kind === "counter" ? 2 : thread ? 0 : 1;
+    const upid = own?.upid ?? thread?.upid;
+    if (upid == null && !thread && names.length > 1) {
+      const [groupLabel = "", ...rest] = names;
+      return {
+        groupKey: `t${lineage.at(-1)?.id}`,
+        groupLabel,
+        groupRank: 1,
+        label: rest.join(" › "),
+        rank,
+      };
+    }
+    return this.inProcess(
+      upid,
+      thread,
+      names.length ? names : track.name ? [track.name] : [],
+      rank,
+    );
+  }
+
+  private lineage(id: string | null | undefined): Fields[] {
+    const found: Fields[] = [];
+    for (
+      let owner = this.owners.get(`${id}`);
+      owner && found.length < MAX_ANCESTORS;
+      owner = this.owners.get(`${owner.parent_id}`)
+    )
+      found.push(owner);
+    return found;
+  }
+
+  private inProcess(
+    upid: string | null | undefined,
+    thread: Fields | undefined,
+    names: string[],
+    rank: number,
+  ): Placing {
+    const process = this.processes.get(`${upid}`);
+    const threadLabel = thread ? [`${thread.name ?? "Thread"} ${thread.tid}`] : [];
+    const own = names.filter(
+      (name) => name !== thread?.name && (name !== process?.name || names.length === 1),
+    );
+    return {
+      groupKey: process ? `p${upid}` : "global",
+      groupLabel: process
+        ? `${process.name ?? "Process"} ${process.pid ?? ""}`
+        : thread
+          ? "Threads"
+          : "Global",
+      groupRank: process ? 3 : 2,
+      label: [...threadLabel, ...own].join(" › ") || "Slices",
+      rank,
+    };
+  }
+}
+
+const inOrder = new Intl.Collator("en", { numeric: true }).compare;
+
+export function groupTracks(description: Description): Group[] {
+  const namer = new Namer(description);
+  const sources = keyed(description.sources, (source) => `${source.trace_id}`);
+  const groups = new Map<string, Group>();
+  for (const data of description.tracks) {
+    const { groupKey, groupLabel, groupRank, label, rank } = namer.place(data);
+    const key = `${data.source}.${groupKey}`;
+    const file = sources.get(data.source)?.path?.replace(/\/+$/, "").split("/").at(-1);
+    const group = groups.get(key) ?? {
+      key,
+      label: sources.size > 1 ? `${file}  ›  ${groupLabel}` : groupLabel,
+      source: +data.source,
+      rank: groupRank,
+      tracks: [],
+    };
+    groups.set(key, group);
+    const trackKey = [data.source, data.kind, data.owner ?? data.cpu ?? data.name].join(".");
+    group.tracks.push({ ...data, key: trackKey, label, group, rank });
+  }
+  for (const group of groups.values())
+    group.tracks.sort((a, b) => a.rank - b.rank || inOrder(a.label, b.label));
+  return [...groups.values()].sort(
+    (a, b) => a.source - b.source || a.rank - b.rank || inOrder(a.label, b.label),
+  );
+}
+
+export function stack(entries: Pick<Line, "group" | "track">[]): Line[] {
+  let top = 0;
+  return entries.map(({ group, track }) => {
+    const height = !track
+      ? GROUP_HEIGHT
+      : TRACK_GAP + (track.kind === "counter" ? COUNTER_HEIGHT : track.rowCount * ROW_HEIGHT);
+    top += height;
+    return { top: top - height, height, group, track };
+  });
+}
+
+export function heightOf(lines: Line[]): number {
+  const last = lines.at(-1);
+  return last ? last.top + last.height : 0;
+}
+
+/** The lines that lie at least partly between two heights. */
+export function linesWithin(lines: Line[], from: number, to: number): Line[] {
+  let [low, high] = [0, lines.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    const line = lines[middle];
+    if (line && line.top + line.height <= from) low = middle + 1;
+    else high = middle;
+  }
+  while ((lines[high]?.top ?? Infinity) < to) high++;
+  return lines.slice(low, high);
+}
+
+export function rowsOf(track: Track): number[] {
+  return Array.from({ length: track.rowCount }, (_, depth) => track.firstRow + depth);
+}
