@@ -1,7 +1,7 @@
 # libweft, shared and static, from one set of objects.
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-set(WEFT_REQUIRES libisal libzstd json-c sqlite3 libelf)
+set(WEFT_REQUIRES libisal zlib libzstd json-c sqlite3 libelf)
 pkg_check_modules(LIBRARY_NEEDS REQUIRED IMPORTED_TARGET ${WEFT_REQUIRES})
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 # libstdc++ supplies the demangler.

@@ -4,6 +4,7 @@
 #include "cli/page_output.h"
 #include "cli/verbs.h"
 #include "cli/watch.h"
+#include "formats/phos/phos.h"
 #include "reports/comparison.h"
 
 #define DEFAULT_THRESHOLD 0.05
@@ -23,16 +24,12 @@ static bool parse_threshold(const char *text, double *threshold, weft_error *err
 
 // Checkpoints have no times, so only their content can be compared.
 static bool compares_content(const Command *command, bool *by_content, weft_error *error) {
-    bool are_images = true;
-    int64_t calls = 0;
+    bool are_images = true, are_checkpoints = true;
     for (size_t i = 0; i < 2; i++) {
-        const Trace *trace = command->catalog.traces.items[i];
-        are_images &= strcmp(trace->format_name, "phos") == 0;
-        const Table *table = are_images && !calls ? trace_table(trace, "phos_call") : NULL;
-        if (table && !table_count_rows(table, &calls, error))
-            return false;
+        are_images &= strcmp(command->catalog.traces.items[i]->format_name, "phos") == 0;
+        are_checkpoints &= phos_is_checkpoint(command->catalog.traces.items[i]);
     }
-    *by_content = option_value(command, "content") || (are_images && !calls);
+    *by_content = option_value(command, "content") || are_checkpoints;
     if (*by_content && !are_images)
         return fail_usage(error, "--content compares two PhoenixOS images");
     return !*by_content ||

@@ -8,7 +8,8 @@ static const char *const STYLE_NAMES[] = {"text", "jsonl", "babeltrace", "gem5",
 static bool dump_native_tables(const Trace *trace, bool as_json, Sink *sink, weft_error *error) {
     bool ok = true;
     for (size_t i = timeline_table_count(); ok && i < map_count(&trace->tables); i++)
-        ok = table_print(trace_table_at(trace, i), as_json, true, sink, error);
+        ok = trace_table_at(trace, i)->is_analysis ||
+             table_print(trace_table_at(trace, i), as_json, true, sink, error);
     return ok;
 }
 

@@ -36,14 +36,17 @@ static bool print_tables(const Trace *trace, bool shows_empty, Sink *sink, weft_
     bool ok = true;
     for (size_t i = 0; ok && i < map_count(&trace->tables); i++) {
         const Table *table = trace_table_at(trace, i);
-        int64_t rows;
-        ok = table_count_rows(table, &rows, error);
+        int64_t rows = 1;
+        ok = table->is_analysis || table_count_rows(table, &rows, error);
         empty += !rows && !shows_empty;
         if (!rows && !shows_empty)
             continue;
         grid_add_text(&grid, text_of(table->name));
         grid_end_cell(&grid);
-        print_count(&grid.text, rows);
+        if (table->is_analysis)
+            buffer_add_string(&grid.text, "on request");
+        else
+            print_count(&grid.text, rows);
         grid_end_cell(&grid);
     }
     buffer_add_char(&sink->buffer, '\n');

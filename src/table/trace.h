@@ -23,6 +23,7 @@ typedef struct weft_table {
     const ScanOps *ops; // NULL for an empty table
     void *data;         // for `ops`
     int64_t rows;       // UNKNOWN unless the survey counts them
+    bool is_analysis;   // worked out on request, so `info` does not count its rows
 } Table;
 
 typedef struct Fact {
