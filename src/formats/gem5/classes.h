@@ -34,6 +34,7 @@ void gem5_classes_init(Classes *classes, Gem5Kind kind, uint32_t day);
 typedef struct Gem5Version {
     const char *name;
     uint32_t day;
+    Gem5Kind only_for; // the kind that it renumbered, or GEM5_KINDS for both
 } Gem5Version;
 
 // One for each numbering and each release, oldest first, ending with a NULL name.

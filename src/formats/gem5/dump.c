@@ -3,8 +3,6 @@
 #include "formats/gem5/transcribe.h"
 #include "table/print.h"
 
-enum { COMMAND_READ = 1, COMMAND_WRITE = 4 };
-
 // inst.proto's own names for the op classes, which are the ones that its script prints.
 static const char *const SCHEMA_CLASSES[] = {
     "None",         "IntAlu",        "IntMul",         "IntDiv",           "FloatAdd",

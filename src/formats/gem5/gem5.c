@@ -1,6 +1,7 @@
 // Detecting and opening a binary gem5 trace.
 #include "formats/gem5/gem5.h"
 
+#include "formats/gem5/analysis.h"
 #include "formats/gem5/chunks.h"
 
 #define SAMPLE_SIZE (512 * KIB) // holds the header, and the records that guesses rest on
@@ -141,10 +142,13 @@ bool gem5_open(Trace *trace, Candidate *candidate, weft_error *error) {
     if (!gem5_settings_read(trace, &gem5->settings, error) || !read_head(gem5, error) ||
         !read_header(trace, error) || !add_facts(trace, error) || !gem5_guess(trace, error))
         return false;
+    if (gem5->settings.elf &&
+        !gem5_symbols_load(&gem5->symbols, gem5->settings.elf, gem5->settings.elf_base, error))
+        return false;
     trace->clock = gem5->kind == GEM5_DEP ? NULL : "simulated";
     trace->survey = gem5_survey;
     return (gem5_add_native_tables(trace) && gem5_add_access_table(trace) &&
-            gem5_add_counters(trace)) ||
+            gem5_add_counters(trace) && gem5_add_analyses(trace)) ||
            fail_memory(error);
 }
 
@@ -152,6 +156,8 @@ void gem5_close(Trace *trace) {
     Gem5 *gem5 = trace->reader;
     if (!gem5)
         return;
+    gem5_free_analyses(gem5);
+    gem5_symbols_free(&gem5->symbols);
     gem5_windows_free(&gem5->windows);
     gem5_header_free(&gem5->header);
     buffer_free(&gem5->head);

@@ -6,6 +6,7 @@
 #include "formats/gem5/header.h"
 #include "formats/gem5/isa.h"
 #include "formats/gem5/settings.h"
+#include "formats/gem5/symbols.h"
 #include "formats/gem5/windows.h"
 
 typedef struct Gem5 {
@@ -25,6 +26,13 @@ typedef struct Gem5 {
 
     Table *records, *accesses;
     Windows windows; // from the survey
+    Symbols symbols;
+
+    // Each analysis runs when one of its tables is first scanned, and is kept.
+    struct CodeProfile *code;
+    struct Locality *locality;
+    struct CacheProfile *cache;
+    struct CriticalPath *critical_path;
 } Gem5;
 
 // `ticks` at `from_hz`, counted at `to_hz` and rounded down; UNKNOWN if that does not fit.
@@ -63,3 +71,6 @@ void gem5_add_counter_tracks(Trace *trace);
 
 bool gem5_dump(Trace *trace, DumpStyle style, Sink *sink, weft_error *error);
 bool gem5_cut(Trace *trace, Window window, Conversion *conversion, weft_error *error);
+
+// For writers: notes each input that is not a gem5 trace, and so is left out.
+void gem5_note_other_inputs(Conversion *conversion);

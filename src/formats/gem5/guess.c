@@ -118,6 +118,8 @@ static const char *guess_version(Trace *trace, const Evidence *evidence) {
     const Gem5Version *oldest = GEM5_VERSIONS, *newest = GEM5_VERSIONS;
     int64_t best = INT64_MIN;
     for (const Gem5Version *version = GEM5_VERSIONS; version->name; version++) {
+        if (version->only_for != GEM5_KINDS && version->only_for != gem5->kind)
+            continue;
         int64_t score = version_score(gem5, evidence, version->day);
         oldest = score > best ? version : oldest;
         newest = score >= best ? version : newest;

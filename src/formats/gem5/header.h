@@ -4,6 +4,7 @@
 #include "formats/gem5/record.h"
 
 #define USUAL_TICK_FREQ UINT64_C(1000000000000)
+#define USUAL_WINDOW_SIZE 120 // what gem5's encode_inst_dep_trace.py writes
 
 typedef struct Requestor {
     int64_t id;     // or UNKNOWN

@@ -1,11 +1,14 @@
 #include "formats/gem5/record.h"
 
+#include "base/text.h"
+
 static const RecordColumn INST_COLUMNS[] = {
     {COLUMN("ts", INT64), FROM_TS},
     {COLUMN("tick", UINT64), INST_TICK},
     {COLUMN("pc", UINT64), INST_PC},
     {COLUMN("inst", UINT32), INST_WORD},
     {COLUMN("inst_bytes", BLOB), FROM_INST_BYTES},
+    {COLUMN("encoding", UINT32), FROM_ENCODING},
     {COLUMN("nodeid", UINT32), INST_NODEID},
     {COLUMN("cpuid", UINT32), INST_CPUID},
     {COLUMN("type", INT32), INST_TYPE},
@@ -83,6 +86,13 @@ const RecordSchema GEM5_SCHEMAS[GEM5_KINDS] = {
             .class_field = DEP_TYPE,
         },
 };
+
+Gem5Kind gem5_kind_named(weft_text name) {
+    Gem5Kind kind = 0;
+    while (kind < GEM5_KINDS && !text_is(name, GEM5_SCHEMAS[kind].kind))
+        kind++;
+    return kind;
+}
 
 static WireType wire_type_of(Gem5Kind kind, uint32_t number) {
     if (kind == GEM5_INST && number == INST_WORD)

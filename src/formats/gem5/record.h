@@ -40,6 +40,9 @@ enum {
 };
 enum { MEM_ADDR = 1, MEM_SIZE, MEM_FLAGS };
 
+// The values of PACKET_CMD that every version shares.
+enum { COMMAND_INVALID, COMMAND_READ, COMMAND_WRITE = 4 };
+
 // Values of DEP_TYPE.
 enum { DEP_INVALID, DEP_LOAD, DEP_STORE, DEP_COMP };
 
@@ -50,6 +53,7 @@ enum {
     FROM_TS = FIELD_LIMIT,
     FROM_NAME,
     FROM_POS,
+    FROM_ENCODING,
     FROM_INST_BYTES,
     FROM_MEM_ADDR,
     FROM_MEM_SIZE,
@@ -76,6 +80,9 @@ typedef struct RecordSchema {
 } RecordSchema;
 
 extern const RecordSchema GEM5_SCHEMAS[GEM5_KINDS];
+
+// GEM5_KINDS if there is none.
+Gem5Kind gem5_kind_named(weft_text name);
 
 typedef struct MemAccess {
     uint64_t addr;
@@ -122,17 +129,10 @@ void gem5_record_write(Gem5Kind kind, const Record *record, Buffer *out);
 void gem5_record_free(Record *record);
 
 // The first eight bytes of an instruction's encoding, whichever field holds it.
-static inline uint64_t inst_encoding(uint64_t word, weft_text bytes) {
-    if (!bytes.data)
-        return word;
-    char padded[8] = {0};
-    if (LIKELY(bytes.size >= sizeof padded))
-        return load_le64(bytes.data);
-    memcpy(padded, bytes.data, bytes.size);
-    return load_le64(padded);
-}
-
 static inline uint64_t record_encoding(const Record *record) {
-    return inst_encoding(record_or(record, INST_WORD, 0),
-                         record_has(record, INST_BYTES) ? record->inst_bytes : (weft_text){0});
+    if (!record_has(record, INST_BYTES))
+        return record_or(record, INST_WORD, 0);
+    uint64_t word = load_le64(record->inst_bytes.data); // parsed bytes have slack after them
+    size_t size = record->inst_bytes.size;
+    return size >= sizeof word ? word : word & ((UINT64_C(1) << 8 * size) - 1);
 }

@@ -26,8 +26,7 @@ static uint64_t least_width(const Gem5 *gem5) {
 static uint64_t source_of(const Gem5 *gem5, const Record *record) {
     if (gem5->kind == GEM5_PACKET && !gem5->header.requestors.count)
         return SOURCE_LIMIT;
-    uint64_t source = record_or(record, GEM5_SCHEMAS[gem5->kind].source_field, SOURCE_LIMIT);
-    return MIN(source, SOURCE_LIMIT);
+    return window_source(record_or(record, GEM5_SCHEMAS[gem5->kind].source_field, SOURCE_LIMIT));
 }
 
 static ALWAYS_INLINE void total_record(Gem5Kind kind, const Gem5 *gem5, const Record *record,

@@ -63,6 +63,8 @@ static void put_rarer(const Gem5 *gem5, const Chunk *chunk, Column *const *colum
     }
     if (columns[FROM_POS])
         column_set(columns[FROM_POS], row, (uint64_t)chunk_pos(chunk));
+    if (columns[FROM_ENCODING] && record->present & (FIELD_BIT(INST_WORD) | FIELD_BIT(INST_BYTES)))
+        column_set(columns[FROM_ENCODING], row, (uint32_t)record_encoding(record));
     if (columns[FROM_INST_BYTES] && record_has(record, INST_BYTES))
         column_set_text(batch, columns[FROM_INST_BYTES], row, record->inst_bytes);
     if (columns[FROM_UNKNOWN_FIELDS] && record->unknown.size)

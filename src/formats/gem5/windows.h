@@ -7,6 +7,10 @@
 #define MAX_WINDOWS 2000
 #define SOURCE_LIMIT 4096 // stands for an absent source, and for this and all higher ones
 
+static inline uint64_t window_source(uint64_t source) {
+    return MIN(source, SOURCE_LIMIT);
+}
+
 // The first GROUP_COUNT are counts of records.
 enum { TOTAL_READ_BYTES = GROUP_COUNT, TOTAL_WRITTEN_BYTES, TOTAL_COUNT };
 

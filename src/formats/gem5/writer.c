@@ -1,9 +1,6 @@
 // Writes a gem5 trace from gem5_header and one table of records.
 #include "formats/gem5/gem5.h"
 
-// What gem5's encode_inst_dep_trace.py writes.
-#define DEFAULT_WINDOW_SIZE 120
-
 typedef struct Writing {
     Sink *sink;
     Gem5Kind kind;
@@ -71,7 +68,7 @@ static bool write_header(Writing *writing, const Batch *batch, size_t row, weft_
         header.extra = batch_int(batch, HAS_MEM, row) != 0;
     } else {
         header.extra = batch_int(batch, WINDOW_SIZE, row);
-        header.extra = header.extra == UNKNOWN ? DEFAULT_WINDOW_SIZE : header.extra;
+        header.extra = header.extra == UNKNOWN ? USUAL_WINDOW_SIZE : header.extra;
     }
     buffer_add_text(&header.unknown, batch_text(batch, UNKNOWN_FIELDS, row));
     gem5_header_write(&header, &writing->sink->buffer);
@@ -83,9 +80,7 @@ static bool write_header(Writing *writing, const Batch *batch, size_t row, weft_
 static bool take_headers(void *context, const Batch *batch, weft_error *error) {
     Writing *writing = context;
     for (size_t row = 0; row < batch->rows; row++) {
-        Gem5Kind kind = 0;
-        while (kind < GEM5_KINDS && !text_is(batch_text(batch, KIND, row), GEM5_SCHEMAS[kind].kind))
-            kind++;
+        Gem5Kind kind = gem5_kind_named(batch_text(batch, KIND, row));
         if (kind == GEM5_KINDS || !batch->columns[TICK_FREQ].valid[row])
             return fail(error, WEFT_ERROR_FORMAT,
                         "gem5_header needs a tick_freq, and a kind of inst, packet or dep");
@@ -156,7 +151,8 @@ static const char *take_record(Gem5Kind kind, const Column *const *columns, size
 }
 
 static bool is_stored(const RecordColumn *column) {
-    return column->from != FROM_TS && column->from != FROM_NAME && column->from != FROM_POS;
+    return column->from != FROM_TS && column->from != FROM_NAME && column->from != FROM_POS &&
+           column->from != FROM_ENCODING;
 }
 
 static bool write_records(void *context, const Batch *batch, weft_error *error) {
@@ -178,11 +174,7 @@ static bool write_records(void *context, const Batch *batch, weft_error *error) 
            sink_drain(writing->sink, error);
 }
 
-static void note_inputs(Conversion *conversion, size_t headers) {
-    if (headers > 1)
-        buffer_add_string(
-            &conversion->notes,
-            "the inputs' records follow one another with their own ticks, under the first one's header\n");
+void gem5_note_other_inputs(Conversion *conversion) {
     for (size_t i = 0; i < conversion->catalog->traces.count; i++) {
         const Trace *trace = conversion->catalog->traces.items[i];
         if (!trace_table(trace, "gem5_header"))
@@ -204,7 +196,11 @@ static bool write_trace(Conversion *conversion, weft_error *error) {
     for (size_t i = 0, count = 0; i < schema->column_count; i++)
         if (is_stored(&schema->columns[i]))
             names[count++] = schema->columns[i].def.name;
-    note_inputs(conversion, writing.headers);
+    if (writing.headers > 1)
+        buffer_add_string(
+            &conversion->notes,
+            "the inputs' records follow one another with their own ticks, under the first one's header\n");
+    gem5_note_other_inputs(conversion);
     bool ok =
         catalog_visit(conversion->catalog, schema->table, names, write_records, &writing, error);
     gem5_record_free(&writing.record);

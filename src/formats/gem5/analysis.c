@@ -1,0 +1,75 @@
+#include "formats/gem5/analysis.h"
+
+const char *const GEM5_STEP_COLUMNS[] = {"pc", "encoding", "cpuid", "tick", "type", NULL};
+const char *const GEM5_TOUCH_COLUMNS[] = {"addr", "size", "is_write", "source",
+                                          "tick", "pc",   "flags",    NULL};
+
+static size_t pick(const Table *table, const char *const *names, int picked[FROM_LIMIT]) {
+    size_t count = 0;
+    for (; names[count]; count++)
+        picked[count] = find_column(table->columns, table->column_count, names[count]);
+    return count;
+}
+
+Reader *gem5_reader_open(const Table *table, const char *const *names, weft_error *error) {
+    int picked[FROM_LIMIT];
+    return reader_open(table, picked, pick(table, names, picked), error);
+}
+
+bool gem5_visit(const Table *table, const char *const *names, BatchVisitor *visit, void *context,
+                weft_error *error) {
+    int picked[FROM_LIMIT];
+    return table_visit(table, picked, pick(table, names, picked), visit, context, error);
+}
+
+enum { SYMBOL_NAME, SYMBOL_ADDR, SYMBOL_SIZE };
+
+static const ColumnDef SYMBOL_COLUMNS[] = {COLUMN("name", TEXT), COLUMN("addr", UINT64),
+                                           COLUMN("size", UINT64)};
+
+static bool start_symbols(Scan *scan, weft_error *error) {
+    (void)error;
+    scan->listed_rows = ((const Gem5 *)scan->trace->reader)->symbols.sorted.count;
+    return true;
+}
+
+static bool put_symbol(const Scan *scan, size_t row, Batch *batch) {
+    const Symbol *symbol = &((const Gem5 *)scan->trace->reader)->symbols.sorted.items[row];
+    put_string(batch, SYMBOL_NAME, symbol->name);
+    put_uint(batch, SYMBOL_ADDR, symbol->addr);
+    put_uint(batch, SYMBOL_SIZE, symbol->size);
+    return true;
+}
+
+static const ScanOps SYMBOL_OPS = {.start = start_symbols, .put_row = put_symbol};
+
+bool gem5_add_analysis(Trace *trace, const char *name, const ColumnDef *columns, size_t count,
+                       const ScanOps *ops, void *data) {
+    Table *table = gem5_add_table(trace, name, columns, count, ops);
+    if (!table)
+        return false;
+    table->data = data;
+    return true;
+}
+
+bool gem5_add_analyses(Trace *trace) {
+    const Gem5 *gem5 = trace->reader;
+    if (gem5->settings.elf && gem5->kind == GEM5_INST)
+        gem5_supply_function_slices(trace);
+    return gem5_add_table(trace, "gem5_symbol", SYMBOL_COLUMNS, COUNT_OF(SYMBOL_COLUMNS),
+                          gem5->settings.elf ? &SYMBOL_OPS : NULL) &&
+           gem5_add_code_tables(trace) && gem5_add_locality_tables(trace) &&
+           gem5_add_cache_tables(trace) && gem5_add_critical_path(trace);
+}
+
+void gem5_free_analyses(Gem5 *gem5) {
+    gem5_free_code(gem5->code);
+    gem5_free_locality(gem5->locality);
+    gem5_free_cache(gem5->cache);
+    gem5_free_critical_path(gem5->critical_path);
+}
+
+Step gem5_claim_whole(Worker *worker, weft_error *error) {
+    (void)error;
+    return worker->part ? STEP_END : STEP_MORE;
+}

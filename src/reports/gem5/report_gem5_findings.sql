@@ -1,0 +1,67 @@
+-- Findings in the simulation
+-- The main figures of the other gem5 reports, in sentences.
+-- needs: gem5_header
+WITH findings AS (
+    SELECT trace_id, 1 AS rank,
+           format('{:,} instructions ran on {} in {:.4g} ms of simulated time', sum(instructions)::BIGINT,
+                  if(count(*) = 1, 'one core', count(*) || ' cores'), max(span_ns) / 1e6)
+           || coalesce(format(', at an IPC of {:.2f}', sum(instructions) / sum(cycles)), '') || '.' AS finding
+    FROM report_gem5_cores GROUP BY trace_id
+    UNION ALL
+    SELECT trace_id, 1,
+           format('{:,} packets read {} and wrote {} in {:.4g} ms of simulated time.', sum(records)::BIGINT,
+                  format_bytes(sum(read_bytes)::BIGINT), format_bytes(sum(written_bytes)::BIGINT),
+                  (max(last_tick) - min(first_tick)) / tick_freq * 1e3)
+    FROM gem5_window JOIN gem5_header USING (trace_id) WHERE kind = 'packet' GROUP BY trace_id, tick_freq
+    UNION ALL
+    SELECT trace_id, 1,
+           format('The critical path runs through {:,} records and takes {:.4g} ms.', count(*),
+                  max(end_tick) / tick_freq * 1e3)
+    FROM gem5_critical_path JOIN gem5_header USING (trace_id) GROUP BY trace_id, tick_freq
+    UNION ALL
+    SELECT trace_id, 2,
+           format('{} takes the most time: {:.0f}% of it, with {:.0f}% of the instructions.',
+                  function, 100 * time_share, 100 * share)
+    FROM report_gem5_hot_functions WHERE function <> '[unknown]'
+    QUALIFY row_number() OVER (PARTITION BY trace_id ORDER BY time_share DESC, function) = 1
+    UNION ALL
+    SELECT trace_id, 2,
+           format('{:.0f}% of the instructions lie in no function of gem5.elf; if it is position-independent, give its address with gem5.elf_base.',
+                  100 * share)
+    FROM report_gem5_hot_functions
+    WHERE function = '[unknown]' AND share > 0.5 AND EXISTS (FROM gem5_symbol)
+    UNION ALL
+    SELECT trace_id, 3,
+           format('The costliest instruction is the {} at 0x{:x}{}, with {:.0f}% of the time.',
+                  coalesce(op_class, 'one'), pc, coalesce(' in ' || function, ''), 100 * time_share)
+    FROM report_gem5_hot_pcs
+    QUALIFY row_number() OVER (PARTITION BY trace_id ORDER BY time_share DESC, pc) = 1
+    UNION ALL
+    SELECT trace_id, 4,
+           format('The accesses touch {} in all, and at most {} in one period.',
+                  format_bytes(sum(new_bytes)::BIGINT), format_bytes(max(bytes)))
+    FROM gem5_working_set GROUP BY trace_id
+    UNION ALL
+    SELECT trace_id, 5,
+           format('A {} cache of {} ways misses {:,} times, on {:.1f}% of its accesses', format_bytes(cache_bytes),
+                  ways, sum(misses)::BIGINT, 100 * sum(misses) / sum(accesses))
+           || coalesce(format('; the instruction at 0x{:x}{} causes {:.0f}% of those misses',
+                              first(pc ORDER BY misses DESC, pc),
+                              coalesce(' in ' || first(function ORDER BY misses DESC, pc), ''),
+                              100 * max(misses) / sum(misses)), '') || '.'
+    FROM (SELECT trace_id, cache_bytes, ways, pc, function, sum(accesses) AS accesses, sum(misses) AS misses
+          FROM gem5_cache GROUP BY ALL)
+    GROUP BY trace_id, cache_bytes, ways
+    UNION ALL
+    SELECT trace_id, 6,
+           format('The miss ratio falls most between caches of {} and {}, from {:.1f}% to {:.1f}%.',
+                  format_bytes(cache_bytes // 2), format_bytes(cache_bytes), 100 * before, 100 * miss_share)
+    FROM (SELECT *, lag(miss_share) OVER (PARTITION BY trace_id ORDER BY cache_bytes) AS before
+          FROM report_gem5_miss_ratio)
+    WHERE before - miss_share >= 0.001
+    QUALIFY row_number() OVER (PARTITION BY trace_id ORDER BY before - miss_share DESC, cache_bytes) = 1
+)
+SELECT if((SELECT count(*) FROM gem5_header) > 1, path || ': ', '') || finding AS finding
+FROM findings JOIN trace USING (trace_id)
+WHERE findings.finding IS NOT NULL
+ORDER BY trace_id, rank, finding
