@@ -49,6 +49,7 @@ bool gem5_add_analysis(Trace *trace, const char *name, const ColumnDef *columns,
     if (!table)
         return false;
     table->data = data;
+    table->is_analysis = ops != NULL;
     return true;
 }
 

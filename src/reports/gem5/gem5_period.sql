@@ -1,4 +1,4 @@
--- gem5_window merged into at most 200 periods, the same ones as those of gem5_working_set.
+-- gem5_window merged into at most 200 periods.
 WITH spans AS (
     SELECT trace_id, min(tick) AS first, max(tick + ticks - 1) AS last, min(ts) AS first_ts
     FROM gem5_window GROUP BY ALL
