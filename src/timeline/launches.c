@@ -77,8 +77,9 @@ static bool find_launches(Trace *trace, weft_error *error) {
                                        CALL_API};
     static const int op_columns[] = {OP_CORRELATION_ID, OP_SLICE_ID, OP_TS, OP_PID};
     const Table *calls = trace_table(trace, "gpu_call"), *ops = trace_table(trace, "gpu_op");
-    Sorter *activities = sorter_open(SORTER_MEMORY, error),
-           *flows = sorter_open(SORTER_MEMORY, error);
+    // Small, because this runs in the middle of joins that have taken all the memory they may.
+    Sorter *activities = sorter_open(SORTER_MEMORY / 2, error),
+           *flows = sorter_open(SORTER_MEMORY / 4, error);
     bool ok =
         ((calls && ops) || fail_memory(error)) && activities && flows &&
         table_visit(calls, call_columns, COUNT_OF(call_columns), add_activities, activities,

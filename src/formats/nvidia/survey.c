@@ -168,9 +168,10 @@ static bool name_entities(Trace *trace, weft_error *error) {
     return ok && (!trace->timeline->entities.failed || fail_memory(error));
 }
 
+// An empty table stays uncounted, so that the reports on NVTX ranges still apply.
 static bool set_rows(Trace *trace, const char *name, int64_t rows, weft_error *error) {
     Table *table = trace_table(trace, name);
-    if (table)
+    if (table && rows)
         table->rows = rows;
     return table || fail_memory(error);
 }

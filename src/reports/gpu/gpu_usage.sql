@@ -13,12 +13,12 @@ WITH classed AS (
 ), added AS (
     SELECT *,
            end_ts - greatest(ts, max(end_ts) OVER earlier) AS to_all,
-           end_ts - greatest(ts, max(end_ts) FILTER (is_compute) OVER earlier) AS to_compute,
-           end_ts - greatest(ts, max(end_ts) FILTER (is_communication) OVER earlier) AS to_communication,
-           end_ts - greatest(ts, max(end_ts) FILTER (is_compute OR is_communication) OVER earlier) AS to_either,
-           end_ts - greatest(ts, max(end_ts) FILTER (is_kernel) OVER earlier) AS to_kernels,
-           end_ts - greatest(ts, max(end_ts) FILTER (is_copy) OVER earlier) AS to_copies,
-           end_ts - greatest(ts, max(end_ts) FILTER (is_kernel OR is_copy) OVER earlier) AS to_both
+           end_ts - greatest(ts, max(if(is_compute, end_ts, NULL)) OVER earlier) AS to_compute,
+           end_ts - greatest(ts, max(if(is_communication, end_ts, NULL)) OVER earlier) AS to_communication,
+           end_ts - greatest(ts, max(if(is_compute OR is_communication, end_ts, NULL)) OVER earlier) AS to_either,
+           end_ts - greatest(ts, max(if(is_kernel, end_ts, NULL)) OVER earlier) AS to_kernels,
+           end_ts - greatest(ts, max(if(is_copy, end_ts, NULL)) OVER earlier) AS to_copies,
+           end_ts - greatest(ts, max(if(is_kernel OR is_copy, end_ts, NULL)) OVER earlier) AS to_both
     FROM classed
     WINDOW earlier AS (PARTITION BY trace_id, pid, device ORDER BY ts
                        ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)

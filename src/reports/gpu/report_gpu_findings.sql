@@ -7,6 +7,13 @@ WITH usage AS MATERIALIZED (
                      if(count(*) OVER (PARTITION BY trace_id, device) > 1, ' in process ' || pid, ''),
                      if(count(DISTINCT trace_id) OVER () > 1, ' of ' || parse_filename(path), '')) AS gpu
     FROM gpu_usage JOIN trace USING (trace_id)
+), waits AS (
+    SELECT gap.trace_id, gap.pid, gap.device, sum(gap.dur) AS waited_ns
+    FROM gpu_gap AS gap
+    JOIN flow ON flow.slice_in = gap.next_slice_id
+    JOIN gpu_call AS call ON call.slice_id = flow.slice_out
+    WHERE call.ts > gap.ts
+    GROUP BY ALL
 ), found AS (
     SELECT sum(dur) AS cost_ns, (SELECT max(span_ns) FROM usage) / 100 AS least_ns,
            'Copies to or from pageable host memory took ' AS before_cost,
@@ -25,14 +32,12 @@ WITH usage AS MATERIALIZED (
     GROUP BY api
     QUALIFY row_number() OVER (ORDER BY sum(dur) DESC, api) = 1 -- a runtime call may contain a driver call
     UNION ALL
-    SELECT sum(dur), span_ns / 10,
+    SELECT waited_ns, span_ns / 10,
            gpu || ' waited for its host for ',
-           format(', {:.0f}% of its span: its next work had not been launched yet.', 100 * sum(dur) / span_ns)
+           format(', {:.0f}% of its span: its next work had not been launched yet.', 100 * waited_ns / span_ns)
                || ' The report gpu_gaps shows what the host was doing.'
-    FROM gpu_gap AS gap
-    JOIN usage ON (usage.trace_id, usage.pid, usage.device) IS NOT DISTINCT FROM (gap.trace_id, gap.pid, gap.device)
-    WHERE cause = 'host wait'
-    GROUP BY usage.trace_id, usage.pid, gpu, span_ns
+    FROM usage
+    JOIN waits ON (usage.trace_id, usage.pid, usage.device) IS NOT DISTINCT FROM (waits.trace_id, waits.pid, waits.device)
     UNION ALL
     SELECT communication_ns - communication_overlap_ns AS exposed_ns, span_ns / 10,
            gpu || ' spent ',

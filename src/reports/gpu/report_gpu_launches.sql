@@ -17,7 +17,8 @@ WITH launches AS (
     SELECT kernel_hash, call_hash, count(*) AS count, count(queue) AS queued,
            avg(queue) AS mean_queue_ns,
            coalesce(median(if(is_large, NULL, queue)), approx_quantile(if(is_large, queue, NULL), 0.5)) AS median_queue_ns,
-           max(queue) AS max_queue_ns, avg(call_dur) AS mean_call_ns, avg(dur) AS mean_kernel_ns,
+           min(queue) AS min_queue_ns, max(queue) AS max_queue_ns,
+           avg(call_dur) AS mean_call_ns, avg(dur) AS mean_kernel_ns,
            avg(latency) AS mean_latency_ns, sum(latency) AS weight, trace_id, pid, tid, device
     FROM launches, (SELECT count(*) > 8000000 AS is_large FROM gpu_op)
     GROUP BY ALL

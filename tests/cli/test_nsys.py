@@ -1,0 +1,238 @@
+import gzip
+import json
+import random
+
+import pytest
+from harness import damaged_copies
+from nvidia_profiles import EPOCH, KERNEL, MEMSET, Nsys, execute, global_id, stored
+
+PAGE = 1024
+TOTALS = "SELECT count(*), sum(dur), count(DISTINCT name) FROM gpu_op"
+DURATIONS = "SELECT dur FROM gpu_op"
+
+
+@pytest.fixture
+def export(tmp_path):
+    made = Nsys()
+    made.add("META_DATA_EXPORT", name="EXPORT_SCHEMA_VERSION", value="3.13.2")
+    made.call(100, 200, "cudaLaunchKernelExC_v11060", 1, callchainId=1)
+    made.call(100, 200, "cudaLaunchKernelExC_v11060", 1, kind=67)
+    made.call(110, 120, "cuLaunchKernel", 1, pid=20, tid=21, kind=1)
+    made.call(400, 450, "cudaMemcpy_v3020", 2, callchainId=2)
+    made.kernel(250, 300, "gemm<float>(int)", 1, gridX=8, gridY=1, gridZ=1)
+    made.kernel(130, 170, "other", 1, pid=20, device=1)
+    made.copy(410, 440, 4096, 2, source=0)
+    made.copy(500, 510, 4096, kind=12, source=None, target=None)
+    made.work(MEMSET, 600, 601, bytes=4, value=0, memKind=2)
+    made.work("CUPTI_ACTIVITY_KIND_GRAPH_TRACE", 700, 800)
+    made.nvtx(5, None, "NCCL", kind=75, domain=1)
+    made.nvtx(6, None, "main loop", kind=39)
+    made.nvtx(50, 460, "step")
+    made.nvtx(90, 210, None, domain=1, textId=made.string("registered"))
+    made.nvtx(220, None, "mark", kind=34)
+    made.nvtx(230, None, "open", kind=60, pid=20, tid=21)
+    thread = global_id(10, 11)
+    made.add("PROFILER_OVERHEAD", start=-40, end=60, globalTid=thread, nameId=made.string("init"))
+    made.add("PROCESSES", globalPid=global_id(10), name="python")
+    made.add("PROCESSES", globalPid=global_id(1), name="systemd")
+    for name, priority in ("renamed", 10), ("first", 5):
+        made.add(
+            "ThreadNames", nameId=made.string(name), priority=priority, globalTid=global_id(20, 21)
+        )
+    made.add("TARGET_INFO_GPU", id=0, name="A100")
+    made.add("CUDA_CALLCHAINS", id=1, symbol=made.string("launch"))
+    made.add("CUDA_CALLCHAINS", id=2, symbol=made.string("copy"))
+    made.add("SCHED_EVENTS", start=10, cpu=0)
+    made.add("SCHED_EVENTS", start=420, cpu=1)
+    return made.save(tmp_path / "report.sqlite")
+
+
+def numbered_kernels(path, count):
+    """Each lasts as long as its number, from 1."""
+    made = Nsys()
+    for number in range(1, count + 1):
+        made.kernel(number * 100_000, number * 100_001, f"kernel {number % 7}", number)
+    return made.save(path)
+
+
+def test_calls(weft, export):
+    assert weft.row(export, "SELECT format, clock FROM trace") == ("nsys", "realtime")
+    assert "3.13.2" in weft.text("info", export)
+    assert weft.rows(export, "SELECT ts, dur, api, name, pid, tid FROM gpu_call") == [
+        (EPOCH + 100, 100, "runtime", "cudaLaunchKernelExC", 10, 11),
+        (EPOCH + 110, 10, "driver", "cuLaunchKernel", 20, 21),
+        (EPOCH + 400, 50, "runtime", "cudaMemcpy", 10, 11),
+    ]
+
+
+def test_work(weft, export):
+    assert weft.rows(export, "SELECT name, pid, device, bytes, copy_kind, grid_x FROM gpu_op") == [
+        ("gemm<float>(int)", 10, 0, None, None, 8),
+        ("other", 20, 1, None, None, None),
+        ("Memcpy HtoD (Pageable -> Device)", 10, 0, 4096, "HtoD", None),
+        ("Memcpy DtoH (Unified)", 10, 0, 4096, "DtoH", None),
+        ("Memset (Device)", 10, 0, 4, None, None),
+    ]
+    args = weft.value(export, "SELECT args::VARCHAR FROM slice WHERE name LIKE 'gemm%'")
+    place = {"correlation": 1, "device": 0, "context": 1, "stream": 7}
+    assert json.loads(args) == {**place, "grid": [8, 1, 1]}
+
+
+def test_processes_and_inputs_may_share_correlation_ids(weft, export):
+    query = "SELECT call_name, queue_ns FROM gpu_launch ORDER BY trace_id, ts"
+    launches = [("cuLaunchKernel", 10), ("cudaLaunchKernelExC", 50), ("cudaMemcpy", -40)]
+    assert weft.rows(export, query) == launches
+    assert weft.rows([export, weft.write("twin", export.read_bytes())], query) == launches * 2
+
+
+def test_nvtx_and_overhead(weft, export):
+    query = """SELECT category, name, dur, depth, args->>'domain' FROM slice
+               WHERE category IN ('nvtx', 'overhead', 'cuda_graph') ORDER BY ts"""
+    assert weft.rows(export, query) == [
+        ("overhead", "init", 100, 0, None),
+        ("nvtx", "step", 410, 0, None),
+        ("nvtx", "registered", 120, 1, "NCCL"),
+        ("nvtx", "mark", 0, 1, None),
+        ("nvtx", "open", None, 0, None),
+        ("cuda_graph", "CUDA graph", 100, 0, None),
+    ]
+    assert weft.problems(export) == {}
+
+
+def test_only_what_was_active_is_listed(weft, export):
+    assert weft.rows(export, "SELECT pid, name FROM process") == [(10, "python"), (20, None)]
+    assert weft.rows(export, "SELECT tid, name FROM thread") == [(11, "main loop"), (21, "renamed")]
+    devices = "SELECT name FROM track WHERE type = 'gpu_device'"
+    assert weft.rows(export, devices) == [("GPU 0: A100",), ("GPU 1",)]
+
+
+def test_clocks(weft, tmp_path):
+    without, normalized = Nsys(origin=None), Nsys()
+    without.kernel(5, 9, "k")
+    normalized.kernel(EPOCH + 5, EPOCH + 9, "k")
+    query = "SELECT ts, dur, clock FROM gpu_op, trace"
+    assert weft.row(without.save(tmp_path / "a"), query) == (5, 4, "session")
+    assert weft.row(normalized.save(tmp_path / "b"), query) == (EPOCH + 5, 4, "realtime")
+
+
+def test_native_tables_hold_what_users_add(weft, export):
+    execute(
+        export,
+        '''CREATE TABLE "my ""notes""" (pos INT, "a b" REAL, raw BLOB, words TEXT);
+           INSERT INTO "my ""notes""" VALUES (7, 1.5, x'00ff', x'beef'), ('x', NULL, x'', 'é');
+           CREATE TABLE keyed (id INT PRIMARY KEY, n INT) WITHOUT ROWID;
+           INSERT INTO keyed VALUES (30, 1), (20, 2);
+           CREATE VIEW endless AS WITH r(n) AS (SELECT 1 UNION ALL SELECT n FROM r) SELECT * FROM r''',
+    )
+    query = "SELECT pos, pos_, a_b, hex(raw), words FROM nsys_my__notes_"
+    assert weft.rows(export, query) == [(1, 7, 1.5, "00FF", "beef"), (2, None, None, "", "é")]
+    assert b"not of its column's type" in weft("sql", export, "-c", query).stderr
+    assert weft.rows(export, "SELECT pos, id FROM nsys_keyed") == [(1, 20), (2, 30)]
+    assert weft.value(export, "SELECT count(*) FROM nsys_cupti_activity_kind_runtime") == 4
+    weft("check", export)
+
+
+def test_strings_without_a_key_or_valid_text(weft, tmp_path):
+    made = Nsys()
+    made.kernel(1, 2, b"caf\xe9")
+    made.kernel(3, 4, "gone")
+    path = made.save(tmp_path / "odd.sqlite")
+    execute(
+        path,
+        """CREATE TABLE copied AS SELECT * FROM StringIds WHERE value <> 'gone';
+           DROP TABLE StringIds; ALTER TABLE copied RENAME TO StringIds""",
+    )
+    assert weft.rows(path, "SELECT name FROM gpu_op") == [("caf\ufffd",), (None,)]
+    assert weft.problems(path) == {"invalid_utf8": 1, "missing_string": 1}
+
+
+def test_however_delivered(weft, export, tmp_path):
+    expected, data = (5, 131, 5), export.read_bytes()
+    assert weft.row(weft.write("it's a?b=c#%20.DAT", data), TOTALS) == expected
+    assert weft.row(weft.write("packed.gz", gzip.compress(data)), TOTALS) == expected
+    assert weft.row("-", TOTALS, stdin=data) == expected
+
+    logged = weft.write("locked/wal.sqlite", data)
+    execute(logged, "PRAGMA journal_mode = WAL")
+    before = logged.read_bytes()
+    logged.parent.chmod(0o555)
+    assert weft.row(logged, TOTALS) == expected
+    logged.parent.chmod(0o755)
+    assert list(logged.parent.iterdir()) == [logged] and logged.read_bytes() == before
+    weft.write("locked/wal.sqlite-wal", "pending")
+    assert weft.problems(logged) == {"unread_journal": 1}
+
+
+def test_other_files_get_advice(weft, tmp_path):
+    weft.write("my run's.nsys-rep", b"NVIDIA Tegra Profiler Report 2024@5@1v0.\n")
+    command = r"nsys export --type sqlite --output 'my run'\''s.sqlite' 'my run'\''s.nsys-rep'"
+    assert command in weft("info", "my run's.nsys-rep", status=1).stderr.decode()
+    execute(tmp_path / "other.db", "CREATE TABLE t (x)")
+    assert b"not one from nvprof or Nsight" in weft("info", "other.db", status=1).stderr
+    assert b"not a database" in weft("info", ".", "--input-format", "nsys", status=1).stderr
+
+
+def test_threads_agree_and_rowids_may_be_sparse(weft, tmp_path):
+    count = 70_000
+    path = numbered_kernels(tmp_path / "many.sqlite", count)
+    query = "SELECT count(*), sum(dur), count(DISTINCT slice_id), sum(hash(slice_id, name)) FROM gpu_op"
+    one = weft.row([path, "--threads", 1], query)
+    assert one[:3] == (count, count * (count + 1) // 2, count)
+    assert weft.row([path, "--threads", 3], query) == one
+    execute(path, f"UPDATE {KERNEL} SET rowid = rowid * 1000003 WHERE rowid > 40000")
+    assert weft.row([path, "--threads", 3], query)[:3] == one[:3]
+
+
+def test_a_file_cut_short_keeps_the_rows_before_the_cut(weft, tmp_path):
+    data = numbered_kernels(tmp_path / "whole.sqlite", 2000).read_bytes()
+    chance, counts = random.Random(1), []
+    for size in sorted(chance.randrange(8 * PAGE, len(data)) for _ in range(6)):
+        durations = [dur for (dur,) in weft.rows(weft.write("cut", data[:size]), DURATIONS)]
+        assert durations == list(range(1, len(durations) + 1))
+        assert len(durations) > 2000 * (size - 6 * PAGE) / len(data)
+        counts.append(len(durations))
+    assert counts == sorted(counts)
+    assert set(weft.problems("cut")) == {"truncated"}
+    assert b"byte 500" in weft("info", weft.write("cut", data[:500]), status=1).stderr
+
+
+def test_a_bad_page_costs_only_its_rows(weft, tmp_path):
+    data = bytearray(numbered_kernels(tmp_path / "whole.sqlite", 2000).read_bytes())
+    offsets, lost = [20 * PAGE, 22 * PAGE], 0
+    for offset in offsets:
+        assert data[offset] == 13  # a leaf, whose header counts its rows
+        lost += int.from_bytes(data[offset + 3 : offset + 5], "big")
+        data[offset : offset + PAGE] = bytes(PAGE)
+    path = weft.write("holes.sqlite", bytes(data))
+    assert weft.row(path, "SELECT count(*), max(dur) FROM gpu_op") == (2000 - lost, 2000)
+    problems = weft.rows(path, "SELECT code, byte_offset FROM problem")
+    assert problems == [("corrupt", offset) for offset in offsets]
+    weft("cut", path, "--start", "0s", "-o", "mended.sqlite")
+    assert stored(tmp_path / "mended.sqlite", f"SELECT count(*) FROM {KERNEL}") == [(2000 - lost,)]
+
+
+def test_damage_never_crashes(weft, export):
+    for data in damaged_copies(export.read_bytes(), 12):
+        weft.write("bad.sqlite", data)
+        done = weft("sql", "bad.sqlite", "-c", "FROM slice; FROM problem", status=(0, 1))
+        assert done.returncode == 0 or b"bad.sqlite" in done.stderr
+
+
+def test_cut(weft, export, tmp_path):
+    weft("cut", export, "--start", f"@{EPOCH + 300}", "--end", f"@{EPOCH + 500}", "-o", "cut.sqlite")
+    cut = tmp_path / "cut.sqlite"
+    assert weft.rows(cut, f"SELECT name, ts - {EPOCH}, dur FROM slice ORDER BY ts") == [
+        ("step", 50, 410),
+        ("open", 230, None),
+        ("cudaMemcpy", 400, 50),
+        ("Memcpy HtoD (Pageable -> Device)", 410, 30),
+    ]
+    assert weft.value(cut, "SELECT name FROM thread WHERE tid = 11") == "main loop"
+    assert stored(cut, "SELECT cpu FROM SCHED_EVENTS") == [(1,)]
+    assert stored(cut, "SELECT id FROM CUDA_CALLCHAINS") == [(2,)]
+    assert stored(cut, "PRAGMA integrity_check") == [("ok",)]
+
+
+def test_cutting_nothing_off_is_the_identity(weft, export):
+    weft("cut", export, "--start", "0s", "-o", "all.sqlite.gz")
+    assert weft.text("dump", "all.sqlite.gz") == weft.text("dump", export)
