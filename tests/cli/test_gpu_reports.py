@@ -139,7 +139,9 @@ def test_unions_and_overlaps(weft, scene):
     assert weft.rows(both, "SELECT busy_ns FROM report_gpu_devices") == [
         (busy,) for _, busy, _ in devices * 2
     ]
-    assert weft.rows(both, "SELECT compute_ns, idle_ns, exposed_ns FROM report_gpu_ranks") == ranks * 2
+    assert (
+        weft.rows(both, "SELECT compute_ns, idle_ns, exposed_ns FROM report_gpu_ranks") == ranks * 2
+    )
 
 
 def test_gaps_and_their_causes(weft, scene):
@@ -171,7 +173,14 @@ def test_time_by_enclosing_range(weft, scene):
 def test_time_by_pytorch_operator(weft):
     def event(category, name, ts, dur, **args):
         place = {"pid": 0, "tid": 7} if category == "kernel" else {"pid": 9, "tid": 9}
-        return {"ph": "X", "cat": category, "name": name, "ts": ts, "dur": dur, "args": args} | place
+        return {
+            "ph": "X",
+            "cat": category,
+            "name": name,
+            "ts": ts,
+            "dur": dur,
+            "args": args,
+        } | place
 
     events = [
         event("cpu_op", "aten::linear", 0, 50),

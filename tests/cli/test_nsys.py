@@ -175,7 +175,9 @@ def test_other_files_get_advice(weft, tmp_path):
 def test_threads_agree_and_rowids_may_be_sparse(weft, tmp_path):
     count = 70_000
     path = numbered_kernels(tmp_path / "many.sqlite", count)
-    query = "SELECT count(*), sum(dur), count(DISTINCT slice_id), sum(hash(slice_id, name)) FROM gpu_op"
+    query = (
+        "SELECT count(*), sum(dur), count(DISTINCT slice_id), sum(hash(slice_id, name)) FROM gpu_op"
+    )
     one = weft.row([path, "--threads", 1], query)
     assert one[:3] == (count, count * (count + 1) // 2, count)
     assert weft.row([path, "--threads", 3], query) == one
@@ -219,7 +221,9 @@ def test_damage_never_crashes(weft, export):
 
 
 def test_cut(weft, export, tmp_path):
-    weft("cut", export, "--start", f"@{EPOCH + 300}", "--end", f"@{EPOCH + 500}", "-o", "cut.sqlite")
+    weft(
+        "cut", export, "--start", f"@{EPOCH + 300}", "--end", f"@{EPOCH + 500}", "-o", "cut.sqlite"
+    )
     cut = tmp_path / "cut.sqlite"
     assert weft.rows(cut, f"SELECT name, ts - {EPOCH}, dur FROM slice ORDER BY ts") == [
         ("step", 50, 410),

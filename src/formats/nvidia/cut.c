@@ -124,9 +124,7 @@ static bool copy_rows(Cut *cut, const StoredTable *table, sqlite3_stmt *insert, 
 
 static bool copy_table(Cut *cut, const StoredTable *table, weft_error *error) {
     sqlite3_stmt *insert = NULL;
-    int status = define(cut, table->definition);
-    if (status == SQLITE_DONE)
-        status = prepare_insert(cut, table, &insert);
+    int status = prepare_insert(cut, table, &insert);
     bool ok = settle(status, &cut->refused_definitions, error) &&
               (!insert || copy_rows(cut, table, insert, error));
     sqlite3_finalize(insert);
@@ -142,6 +140,10 @@ static bool build(Cut *cut, weft_error *error) {
                      "CREATE TEMP TABLE used (id PRIMARY KEY) WITHOUT ROWID",
                      (int)database->page_size);
     bool ok = execute(cut, settings, error);
+    uint64_t counted_when_copied = 0;
+    for (size_t i = 0; ok && i < map_count(&database->tables); i++)
+        ok = settle(define(cut, database_table_at(database, i)->definition), &counted_when_copied,
+                    error);
     for (int dependents = 0; dependents < 2; dependents++) {
         for (size_t i = 0; ok && i < map_count(&database->tables); i++) {
             const StoredTable *table = database_table_at(database, i);
