@@ -105,10 +105,10 @@ bool phos_cut(Trace *trace, Window window, Conversion *conversion, weft_error *e
                         trace->path);
     if (!trace_survey(trace, error))
         return false;
-    Cut cut = {.image = image, .window = window, .kept = calloc(image->files.count + 1, 1)};
+    Cut cut = {.image = image, .window = window, .kept = calloc(image->file_count + 1, 1)};
     bool ok = cut.kept ? choose(&cut, trace, &conversion->notes, error) : fail_memory(error);
-    for (size_t i = 0; ok && i < image->files.count; i++)
-        ok = !cut.kept[i] || copy_file(image, image->files.items[i], &conversion->output, error);
+    for (size_t i = 0; ok && i < image->file_count; i++)
+        ok = !cut.kept[i] || copy_file(image, image->files[i], &conversion->output, error);
     free(cut.kept);
     vec_free(&cut.pending);
     return ok;

@@ -91,7 +91,7 @@ static bool add_facts(Trace *trace, Image *image, weft_error *error) {
                            ? job_kind_name(job->kind)
                            : arena_printf(&image->arena, "%zu clients", image->jobs.count);
     const char *files = arena_printf(&image->arena, "%zu, with %" PRIu64 " bytes of state",
-                                     image->files.count, state_bytes);
+                                     image->file_count, state_bytes);
     if (!trace_add_fact(trace, "kind", kind, error) ||
         !trace_add_fact(trace, "files", files, error))
         return false;

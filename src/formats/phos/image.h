@@ -23,6 +23,7 @@ typedef struct Job {
     const Client *client;
     bool has_client_file, lacks_resources;
     bool has_type[TYPE_COUNT];
+    size_t first_handle[TYPE_COUNT]; // its place among the image's
 } Job;
 
 // One that holds a job's files.
@@ -46,7 +47,8 @@ typedef struct Image {
     bool numbering_is_given;
 
     // From the survey. Files are in order of job, role and name, the others of job, type and id.
-    VEC(PhosFile *) files;
+    PhosFile **files;
+    size_t file_count;
     VEC(Handle *) handles;
     VEC(Call *) calls;
     VEC(Arena) arenas;

@@ -122,7 +122,6 @@ void phos_image_free(Image *image) {
     vec_free(&image->jobs);
     vec_free(&image->folders);
     vec_free(&image->other_files);
-    vec_free(&image->files);
     vec_free(&image->handles);
     vec_free(&image->calls);
     input_close(&image->input);

@@ -1,5 +1,5 @@
-// Reading every file's description. Workers take names as the folder yields them, so that listing
-// overlaps with opening, and the records are put in order afterwards.
+// Reading every file's description. The files are read in order of id, which is the order they were
+// made in: the kernel then finds them faster, and the records lie in memory as scans want them.
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -9,34 +9,61 @@
 #include "formats/phos/image.h"
 #include "table/pass.h"
 
-#define FILES_PER_PART 128
+#define FILES_PER_PART 256
 
-// A file with its place in the order, so that sorting does not touch the records.
-typedef struct Placed {
-    uint64_t group, id;
-    PhosFile *file;
-} Placed;
-
-typedef VEC(Placed) PlacedFiles;
+typedef struct Listed {
+    uint64_t group, id; // its place in the order
+    const char *name;
+    uint32_t folder;
+} Listed;
 
 typedef struct Load {
     Image *image;
-    VEC(DIR *) listings; // of the folders reached so far; NULL once closed
-    VEC(size_t) readers; // how many workers are using each
-    bool listed_last;
-    PlacedFiles files;
+    VEC(Listed) listed;
+    Arena names;
     bool out_of_memory;
 } Load;
 
 typedef struct Loader {
     Arena arena;
     Decoder decoder;
-    PlacedFiles files;
-    Buffer names; // each followed by a NUL
-    size_t folder;
+    const JobFolder *folder; // the one that is open, if any
     int folder_fd;
-    bool holds_folder;
 } Loader;
+
+// folder_list would build and sort whole paths, which for a trace costs more than decoding it.
+static bool list_folder(Load *load, uint32_t index, weft_error *error) {
+    const JobFolder *folder = &load->image->folders.items[index];
+    DIR *listing = opendir(folder->path);
+    if (!listing)
+        return fail_errno(error, "open", folder->path);
+    bool ok = true;
+    for (const struct dirent *entry; ok && (errno = 0, entry = readdir(listing));) {
+        if (entry->d_name[0] == '.')
+            continue;
+        PhosFile named = {0};
+        phos_read_name(entry->d_name, &named);
+        Listed file = {(uint64_t)folder->job << 16 | (uint64_t)named.role << 8 | named.named_type,
+                       named.named_id, arena_string(&load->names, entry->d_name), index};
+        ok = (file.name && vec_push(&load->listed, file)) || fail_memory(error);
+    }
+    ok = ok && (!errno || fail_errno(error, "list", folder->path));
+    closedir(listing);
+    return ok;
+}
+
+static int compare_listed(const void *left, const void *right) {
+    const Listed *a = left, *b = right;
+    if (a->group != b->group)
+        return COMPARE(a->group, b->group);
+    return a->id != b->id ? COMPARE(a->id, b->id) : strcmp(a->name, b->name);
+}
+
+static CallKind kind_of_call(const char *path, const Job *job) {
+    if (job->kind == JOB_TRACE || (job->kind == JOB_FILE && strstr(path, "apicxt/ua-")))
+        return KIND_TRACED;
+    return text_starts_with(text_of(base_name(path)), "ra-") ? KIND_RECOMPUTE : KIND_QUEUED;
+}
 
 static PhosFile *new_record(Arena *arena, PhosFile file, const Job *job) {
     static const size_t sizes[] = {sizeof(Client), sizeof(Handle), sizeof(Call), sizeof(PhosFile)};
@@ -44,63 +71,8 @@ static PhosFile *new_record(Arena *arena, PhosFile file, const Job *job) {
     if (record)
         *record = file;
     if (record && file.role == ROLE_CALL)
-        ((Call *)record)->kind = job->kind == JOB_TRACE ? KIND_TRACED
-                                 : text_starts_with(text_of(base_name(file.path)), "ra-")
-                                     ? KIND_RECOMPUTE
-                                     : KIND_QUEUED;
+        ((Call *)record)->kind = kind_of_call(file.path, job);
     return record;
-}
-
-static bool place(PlacedFiles *files, PhosFile *file) {
-    uint64_t group = (uint64_t)file->job << 16 | (uint64_t)file->role << 8 | file->named_type;
-    return vec_push(files, (Placed){group, file->named_id, file});
-}
-
-// A worker that moves on closes a folder that nobody else needs, since there may be thousands.
-static void release_folder(Load *load, Loader *loader) {
-    if (loader->holds_folder && --load->readers.items[loader->folder] == 0 &&
-        (load->listed_last || loader->folder + 1 < load->listings.count)) {
-        closedir(load->listings.items[loader->folder]);
-        load->listings.items[loader->folder] = NULL;
-    }
-    loader->holds_folder = false;
-}
-
-static Step open_next_folder(Load *load, weft_error *error) {
-    if (load->listings.count == load->image->folders.count)
-        return STEP_END;
-    if (!vec_push(&load->listings, NULL) || !vec_push(&load->readers, 0))
-        return step_out_of_memory(error);
-    const char *path = load->image->folders.items[load->listings.count - 1].path;
-    vec_last(&load->listings) = opendir(path);
-    load->listed_last = false;
-    return vec_last(&load->listings) || fail_errno(error, "open", path) ? STEP_MORE : STEP_FAILED;
-}
-
-static Step claim_names(Worker *worker, weft_error *error) {
-    Load *load = worker->scan->table->data;
-    Loader *loader = worker->own;
-    release_folder(load, loader);
-    Step step = load->listed_last ? open_next_folder(load, error) : STEP_MORE;
-    if (step != STEP_MORE)
-        return step;
-    DIR *listing = vec_last(&load->listings);
-    loader->folder = load->listings.count - 1;
-    loader->folder_fd = dirfd(listing);
-    loader->holds_folder = true;
-    vec_last(&load->readers)++;
-    loader->names.size = 0;
-    for (size_t count = 0; count < FILES_PER_PART && !load->listed_last; count++) {
-        errno = 0;
-        const struct dirent *entry = readdir(listing);
-        load->listed_last = !entry;
-        if (!entry && errno)
-            return (void)fail_errno(error, "list", load->image->folders.items[loader->folder].path),
-                   STEP_FAILED;
-        if (entry && entry->d_name[0] != '.')
-            buffer_add(&loader->names, entry->d_name, strlen(entry->d_name) + 1);
-    }
-    return loader->names.failed ? step_out_of_memory(error) : STEP_MORE;
 }
 
 static const char *path_in(Arena *arena, weft_text folder, weft_text name) {
@@ -114,20 +86,35 @@ static const char *path_in(Arena *arena, weft_text folder, weft_text name) {
     return path;
 }
 
-static bool load_member(const Image *image, Loader *loader, const char *name, weft_error *error) {
+static bool enter_folder(Loader *loader, const JobFolder *folder, weft_error *error) {
+    if (loader->folder == folder)
+        return true;
+    if (loader->folder)
+        close(loader->folder_fd);
+    loader->folder_fd = open(folder->path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    loader->folder = loader->folder_fd >= 0 ? folder : NULL;
+    return loader->folder || fail_errno(error, "open", folder->path);
+}
+
+static bool load_member(const Load *load, Loader *loader, size_t index, weft_error *error) {
     static const Fault compressed = {FAULT_COMPRESSED, 0,
                                      "the file is compressed; decompress the folder's files"};
-    const JobFolder *folder = &image->folders.items[loader->folder];
+    const Image *image = load->image;
+    const char *name = load->listed.items[index].name;
+    const JobFolder *folder = &image->folders.items[load->listed.items[index].folder];
     PhosFile named = {.path = path_in(&loader->arena, text_of(folder->path), text_of(name)),
-                      .job = folder->job};
+                      .job = folder->job,
+                      .pos = (uint32_t)index};
     phos_read_name(name, &named);
-    PhosFile *file = new_record(&loader->arena, named, job_of(image, &named));
-    if (!file || !place(&loader->files, file))
+    PhosFile *file = image->files[index] = new_record(&loader->arena, named, job_of(image, &named));
+    if (!file)
         return fail_memory(error);
     if (file->role != ROLE_OTHER && compression_of_name(name) != COMPRESSION_NONE)
         file->fault = &compressed;
     if (file->role == ROLE_OTHER || file->fault)
         return true;
+    if (!enter_folder(loader, folder, error))
+        return false;
     // Without O_NONBLOCK, a named pipe in the folder would hang the open.
     int fd = openat(loader->folder_fd, name, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     bool ok = phos_decode(&loader->decoder, fd, file, error);
@@ -136,62 +123,82 @@ static bool load_member(const Image *image, Loader *loader, const char *name, we
     return ok;
 }
 
+static bool start_loading(Scan *scan, weft_error *error) {
+    (void)error;
+    scan_expect_work(scan, image_of(scan)->file_count);
+    return true;
+}
+
+static Step claim_members(Worker *worker, weft_error *error) {
+    (void)error;
+    return worker->part * FILES_PER_PART < image_of(worker->scan)->file_count ? STEP_MORE
+                                                                              : STEP_END;
+}
+
 static Step load_members(Worker *worker, Batch *batch, weft_error *error) {
     (void)batch;
+    const Load *load = worker->scan->table->data;
     Loader *loader = worker->own;
+    size_t first = worker->part * FILES_PER_PART,
+           end = MIN(first + FILES_PER_PART, load->listed.count);
     loader->decoder.arena = &loader->arena;
-    for (size_t at = 0; at < loader->names.size; at += strlen(loader->names.data + at) + 1)
-        if (!load_member(image_of(worker->scan), loader, loader->names.data + at, error))
+    for (size_t index = first; index < end; index++)
+        __builtin_prefetch(load->listed.items[index].name); // the sort scattered them
+    for (size_t index = first; index < end; index++)
+        if (!load_member(load, loader, index, error))
             return STEP_FAILED;
+    scan_did_work(worker->scan, end - first);
     return STEP_END;
 }
 
 static void hand_over(Worker *worker) {
     Load *load = worker->scan->table->data;
     Loader *loader = worker->own;
-    for (size_t i = 0; i < loader->files.count; i++)
-        load->out_of_memory |= !vec_push(&load->files, loader->files.items[i]);
     if (!vec_push(&load->image->arenas, loader->arena)) {
         load->out_of_memory = true;
         arena_free(&loader->arena);
     }
     phos_decoder_free(&loader->decoder);
-    vec_free(&loader->files);
-    buffer_free(&loader->names);
+    if (loader->folder)
+        close(loader->folder_fd);
 }
 
-static bool load_folders(Trace *trace, Load *load, weft_error *error) {
-    static const ScanOps ops = {
-        .own_size = sizeof(Loader), .claim = claim_names, .fill = load_members, .leave = hand_over};
-    bool ok = run_pass(trace, &ops, load, error) && (!load->out_of_memory || fail_memory(error));
-    for (size_t i = 0; i < load->listings.count; i++)
-        if (load->listings.items[i])
-            closedir(load->listings.items[i]);
-    vec_free(&load->listings);
-    vec_free(&load->readers);
+static bool make_places(Image *image, size_t count, weft_error *error) {
+    image->files = arena_alloc(&image->arena, count + 1, sizeof(PhosFile *));
+    image->file_count = count;
+    return image->files || fail_memory(error);
+}
+
+static bool load_folders(Trace *trace, weft_error *error) {
+    static const ScanOps ops = {.own_size = sizeof(Loader),
+                                .start = start_loading,
+                                .claim = claim_members,
+                                .fill = load_members,
+                                .leave = hand_over};
+    Load load = {.image = trace->reader};
+    bool ok = true;
+    for (uint32_t i = 0; ok && i < load.image->folders.count; i++)
+        ok = list_folder(&load, i, error);
+    vec_sort(&load.listed, compare_listed);
+    ok = ok && make_places(load.image, load.listed.count, error) &&
+         run_pass(trace, &ops, &load, error) && (!load.out_of_memory || fail_memory(error));
+    vec_free(&load.listed);
+    arena_free(&load.names);
     return ok;
 }
 
-static bool load_single_file(Load *load, weft_error *error) {
-    Image *image = load->image;
+static bool load_single_file(Image *image, weft_error *error) {
     PhosFile named = {.path = image->input.name};
     phos_read_name(base_name(named.path), &named);
     if (named.role != image->input_role)
         named = (PhosFile){.path = named.path, .role = (uint8_t)image->input_role};
-    PhosFile *file = new_record(&image->arena, named, image->jobs.items);
+    if (!make_places(image, 1, error))
+        return false;
+    PhosFile *file = image->files[0] = new_record(&image->arena, named, image->jobs.items);
     Decoder decoder = {.arena = &image->arena};
-    bool ok = file && place(&load->files, file)
-                  ? phos_decode(&decoder, image->input.fd, file, error)
-                  : fail_memory(error);
+    bool ok = file ? phos_decode(&decoder, image->input.fd, file, error) : fail_memory(error);
     phos_decoder_free(&decoder);
     return ok;
-}
-
-static int compare_placed(const void *left, const void *right) {
-    const Placed *a = left, *b = right;
-    if (a->group != b->group)
-        return COMPARE(a->group, b->group);
-    return a->id != b->id ? COMPARE(a->id, b->id) : strcmp(a->file->path, b->file->path);
 }
 
 int phos_compare_handle_to(const Handle *handle, uint32_t job, uint64_t type, uint64_t id) {
@@ -210,6 +217,11 @@ static int compare_handles(const void *left, const void *right) {
 
 Handle *phos_find_handle(const Image *image, uint32_t job, uint64_t type, uint64_t id) {
     size_t low = 0, high = image->handles.count;
+    // A trace has every id from 0 up, so there the first guess is right.
+    size_t guess = type_is_known(type) ? image->jobs.items[job].first_handle[type] + id : high;
+    if (guess < high && phos_compare_handle_to(image->handles.items[guess], job, type, id) == 0 &&
+        image->handles.items[guess]->file.named_id == id)
+        return image->handles.items[guess];
     while (low < high) {
         size_t middle = low + (high - low) / 2;
         if (phos_compare_handle_to(image->handles.items[middle], job, type, id) < 0)
@@ -224,13 +236,10 @@ Handle *phos_find_handle(const Image *image, uint32_t job, uint64_t type, uint64
 
 static bool file_away(Image *image, PhosFile *file) {
     Job *job = &image->jobs.items[file->job];
-    file->pos = (uint32_t)image->files.count;
     job->has_client_file |= file->role == ROLE_CLIENT;
     job->has_type[file->named_type] = true;
     if (job->kind == JOB_PRE_DUMP && (file->role == ROLE_CLIENT || file->role == ROLE_CALL))
         job->kind = JOB_DUMP;
-    if (!vec_push(&image->files, file))
-        return false;
     if (file->fault || file->role == ROLE_OTHER)
         return true;
     if (file->role == ROLE_HANDLE)
@@ -253,14 +262,17 @@ static void link_views(const Image *image, Call *call) {
     }
 }
 
-static bool put_in_order(Image *image, PlacedFiles *files) {
-    vec_sort(files, compare_placed);
-    for (size_t i = 0; i < files->count; i++)
-        if (!file_away(image, files->items[i].file))
+static bool index_records(Image *image) {
+    for (size_t i = 0; i < image->file_count; i++)
+        if (!file_away(image, image->files[i]))
             return false;
     vec_sort(&image->handles, compare_handles);
-    for (size_t i = 0; i < image->handles.count; i++)
-        image->handles.items[i]->index = i;
+    for (size_t i = image->handles.count; i-- > 0;) {
+        Handle *handle = image->handles.items[i];
+        handle->index = i;
+        if (type_is_known(handle->type))
+            image->jobs.items[handle->file.job].first_handle[handle->type] = i;
+    }
     ApiCensus census = {0};
     for (size_t i = 0; i < image->calls.count; i++) {
         link_views(image, image->calls.items[i]);
@@ -273,11 +285,7 @@ static bool put_in_order(Image *image, PlacedFiles *files) {
 
 bool phos_load(Trace *trace, weft_error *error) {
     Image *image = trace->reader;
-    image->files.count = image->handles.count = image->calls.count = 0; // of a try that failed
-    Load load = {.image = image, .listed_last = true};
-    bool ok =
-        image->input.name ? load_single_file(&load, error) : load_folders(trace, &load, error);
-    ok = ok && (put_in_order(image, &load.files) || fail_memory(error));
-    vec_free(&load.files);
-    return ok;
+    image->handles.count = image->calls.count = 0; // of a try that failed
+    return (image->input.name ? load_single_file(image, error) : load_folders(trace, error)) &&
+           (index_records(image) || fail_memory(error));
 }

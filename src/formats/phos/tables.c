@@ -166,20 +166,19 @@ static const ColumnDef SKIPPED_COLUMNS[] = {COLUMN("path", TEXT), COLUMN("reason
                                             COLUMN("pos", INT64)};
 
 static size_t file_count(const Image *image) {
-    return image->files.count + image->other_files.count;
+    return image->file_count + image->other_files.count;
 }
 
 static size_t skipped_count(const Image *image, size_t index) {
-    return index >= image->files.count || image->files.items[index]->fault ||
-           image->files.items[index]->role == ROLE_OTHER;
+    return index >= image->file_count || image->files[index]->fault ||
+           image->files[index]->role == ROLE_OTHER;
 }
 
 static bool put_skipped(Rows *rows) {
     const Image *image = rows->image;
-    const PhosFile *file =
-        rows->record < image->files.count ? image->files.items[rows->record] : NULL;
+    const PhosFile *file = rows->record < image->file_count ? image->files[rows->record] : NULL;
     put_string(rows->batch, SKIPPED_PATH,
-               file ? file->path : image->other_files.items[rows->record - image->files.count]);
+               file ? file->path : image->other_files.items[rows->record - image->file_count]);
     put_string(rows->batch, SKIPPED_REASON, file && file->fault ? "damaged" : "foreign");
     put_uint(rows->batch, SKIPPED_POS, rows->record);
     return true;

@@ -306,14 +306,14 @@ static void check_clients(Verifier *verifier) {
 
 static void check_files(Verifier *verifier) {
     const Image *image = verifier->image;
-    for (size_t i = 0; i < image->files.count; i++) {
-        const PhosFile *file = image->files.items[i];
+    for (size_t i = 0; i < image->file_count; i++) {
+        const PhosFile *file = image->files[i];
         uint64_t key[] = {file->job, file->named_type, file->named_id};
         if (file->named_type)
             verifier->out_of_memory |= !map_put(&verifier->named, KEY_OF(key), 0, NULL);
     }
-    for (size_t i = 0; i < image->files.count; i++) {
-        const PhosFile *file = verifier->file = image->files.items[i];
+    for (size_t i = 0; i < image->file_count; i++) {
+        const PhosFile *file = verifier->file = image->files[i];
         check_file(verifier, file);
         if (!file->fault && file->role == ROLE_HANDLE)
             check_handle(verifier, (const Handle *)file, job_of(image, file));
