@@ -1,0 +1,39 @@
+// What the events of NVIDIA's schema mean: calls, work on the device, markers and overhead.
+#pragma once
+
+#include "formats/ctf/nvidia_events.h"
+#include "formats/ctf/walk.h"
+#include "timeline/entities.h"
+#include "timeline/gpu_names.h"
+
+typedef struct CtfNvidiaClass {
+    unsigned id;          // as the schema numbers it
+    const char *category; // of its slice; NULL if it makes none
+    int members[NVIDIA_SLOT_COUNT];
+} CtfNvidiaClass;
+
+typedef struct NvidiaWalk {
+    CtfWalk walk;
+    Demangler demangler;
+} NvidiaWalk;
+
+// Marks the classes that have the names and fields of the schema. False when memory runs out.
+bool ctf_recognise_nvidia(Ctf *ctf, CtfTrace *trace);
+void ctf_add_gpu_tables(Ctf *ctf);
+
+// The rest is about a record of such a class that has been read.
+
+static inline int64_t nvidia_int(const CtfRecord *record, NvidiaSlot slot) {
+    return ctf_member_int(record, record->class->cuda->members[slot]);
+}
+
+static inline weft_text nvidia_text(const CtfRecord *record, NvidiaSlot slot) {
+    return ctf_member_text(record, record->class->cuda->members[slot]);
+}
+
+// UNKNOWN if the end was not measured.
+int64_t nvidia_duration(const CtfRecord *record, int64_t ts);
+EntityKey nvidia_track(const CtfRecord *record);
+// Valid until the walk's next use of its text.
+weft_text nvidia_name(NvidiaWalk *reader);
+void nvidia_print_args(Buffer *out, CtfRecord *record);

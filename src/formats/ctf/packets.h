@@ -1,0 +1,25 @@
+// Hopping from packet to packet in one file, and past damage where there is a magic number.
+#pragma once
+
+#include "formats/ctf/program.h"
+#include "formats/ctf/stream_file.h"
+#include "table/scan.h"
+
+// Zero it, and give `run.cursor.slots` room. It then serves one file after another.
+typedef struct CtfPackets {
+    CtfHandle handle;
+    ProblemLog *log; // or NULL
+    Buffer window;
+    uint64_t window_at, next;
+    const CtfStreamClass *class; // of the file's first packet
+
+    // The current packet. Offsets are in bytes, and lie inside the file.
+    CtfRun run;
+    CtfHead head;
+    uint64_t offset, content_end;
+} CtfPackets;
+
+bool ctf_packets_open(CtfPackets *packets, const Ctf *ctf, const CtfFile *file, ProblemLog *log,
+                      weft_error *error);
+Step ctf_packets_next(CtfPackets *packets, weft_error *error);
+void ctf_packets_close(CtfPackets *packets);

@@ -1,0 +1,21 @@
+// A record that has been read, as text.
+#pragma once
+
+#include "formats/ctf/record.h"
+
+// How a member is shown in its native table.
+typedef struct CtfColumn {
+    int value, label;   // `label` is -1 without one, and both are for a member that is hidden
+    const CtfName *key; // in JSON, unique among the event's contexts and payload
+} CtfColumn;
+
+typedef enum CtfPairs { CTF_AS_JSON, CTF_AS_WORDS } CtfPairs;
+
+void ctf_print_json_member(Buffer *out, CtfRecord *record, size_t member);
+// The members from `first` to before `end`: "name":value with commas between, or ` name=value`.
+void ctf_print_pairs(Buffer *out, CtfRecord *record, size_t first, size_t end, CtfPairs style);
+// The event's contexts and payload as one object.
+void ctf_print_json_fields(Buffer *out, CtfRecord *record);
+
+// A line of `babeltrace2 --clock-seconds --no-delta`.
+void ctf_print_babeltrace(Buffer *out, CtfRecord *record, uint64_t cycles);
