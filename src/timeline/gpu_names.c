@@ -26,8 +26,9 @@ weft_text gpu_copy_kind(weft_text kind, char room[4]) {
     const char *tail = kind.data + kind.size - 4;
     for (int i = 0; i < 4; i++)
         room[i] = (char)(i == 0 || i == 3 ? tail[i] & ~0x20 : tail[i] | 0x20);
-    bool is_direction =
-        memchr("HDAP", room[0], 4) && memcmp(room + 1, "to", 2) == 0 && memchr("HDAP", room[3], 4);
+    static const char places[] = {'H', 'D', 'A', 'P'};
+    bool is_direction = memchr(places, room[0], sizeof places) && memcmp(room + 1, "to", 2) == 0 &&
+                        memchr(places, room[3], sizeof places);
     return is_direction ? (weft_text){room, 4} : kind;
 }
 

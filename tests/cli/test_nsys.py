@@ -122,7 +122,8 @@ def test_native_tables_hold_what_users_add(weft, export):
            INSERT INTO "my ""notes""" VALUES (7, 1.5, x'00ff', x'beef'), ('x', NULL, x'', 'é');
            CREATE TABLE keyed (id INT PRIMARY KEY, n INT) WITHOUT ROWID;
            INSERT INTO keyed VALUES (30, 1), (20, 2);
-           CREATE VIEW endless AS WITH r(n) AS (SELECT 1 UNION ALL SELECT n FROM r) SELECT * FROM r''',
+           CREATE VIEW endless AS
+               WITH r(n) AS (SELECT 1 UNION ALL SELECT n FROM r) SELECT * FROM r''',
     )
     query = "SELECT pos, pos_, a_b, hex(raw), words FROM nsys_my__notes_"
     assert weft.rows(export, query) == [(1, 7, 1.5, "00FF", "beef"), (2, None, None, "", "é")]

@@ -18,7 +18,7 @@ static bool settle(int status, uint64_t *refused, weft_error *error) {
         return true;
     if (status == SQLITE_NOMEM)
         return fail_memory(error);
-    if (!refused || !status_is_damage(status))
+    if (!refused || status_is_fatal(status))
         return fail(error, WEFT_ERROR_IO, "cannot build a database in %s: %s", scratch_folder(),
                     sqlite3_errstr(status));
     ++*refused;

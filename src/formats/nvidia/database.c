@@ -11,16 +11,16 @@ enum { HEADER_SIZE = 100, PAGE_SIZE_AT = 16, CHANGES_AT = 24, PAGES_AT = 28, PAG
 
 static const ProblemKind PROBLEM_UNREAD_JOURNAL = {"unread_journal", SEVERITY_WARNING};
 
-bool status_is_damage(int status) {
-    return status != SQLITE_NOMEM && status != SQLITE_IOERR && status != SQLITE_FULL &&
-           status != SQLITE_CANTOPEN;
+bool status_is_fatal(int status) {
+    return status == SQLITE_NOMEM || status == SQLITE_IOERR || status == SQLITE_FULL ||
+           status == SQLITE_CANTOPEN;
 }
 
 bool fail_sqlite(weft_error *error, const Database *database, int status) {
     if (status == SQLITE_NOMEM)
         return fail_memory(error);
-    return fail(error, status_is_damage(status) ? WEFT_ERROR_FORMAT : WEFT_ERROR_IO,
-                "cannot read %s: %s", database->input.name, sqlite3_errstr(status));
+    return fail(error, WEFT_ERROR_IO, "cannot read %s: %s", database->input.name,
+                sqlite3_errstr(status));
 }
 
 int prepare_formatted(sqlite3 *connection, sqlite3_stmt **statement, const char *format, ...) {
@@ -174,12 +174,12 @@ static bool read_schema(Database *database, sqlite3 *connection, Trace *trace, w
     int status = prepare_formatted(connection, &entry,
                                    "SELECT type, name, sql, rootpage FROM sqlite_master");
     uint64_t unusable = 0;
-    while (entry && status_is_damage(status) && (status = sqlite3_step(entry)) == SQLITE_ROW) {
+    while (entry && !status_is_fatal(status) && (status = sqlite3_step(entry)) == SQLITE_ROW) {
         status = add_entry(database, entry, &trace->arena);
         unusable += status != SQLITE_OK;
     }
     sqlite3_finalize(entry);
-    if (!status_is_damage(status))
+    if (status_is_fatal(status))
         return fail_sqlite(error, database, status);
     if (!unusable && status == SQLITE_DONE)
         return true;

@@ -44,8 +44,8 @@ static inline int stored_column(const StoredTable *table, const char *name) {
     return name ? find_column(table->columns, table->column_count, name) : -1;
 }
 
-// Whether a status blames the file's content rather than the machine.
-bool status_is_damage(int status);
+// Whether a status blames the machine, such as its memory or disk, rather than the file's content.
+bool status_is_fatal(int status);
 bool fail_sqlite(weft_error *error, const Database *database, int status);
 // `format` is sqlite3_mprintf's, in which %w escapes an identifier. Returns SQLite's status.
 int prepare_formatted(sqlite3 *connection, sqlite3_stmt **statement, const char *format, ...);

@@ -18,7 +18,7 @@ static bool enter(Worker *worker, weft_error *error) {
     NativeReader *reader = worker->own;
     Rows *rows = &reader->parts.decoder.rows;
     const StoredTable *table = reader->parts.part->table;
-    if (!rows->statement) {
+    if (!rows->table) {
         for (int i = 0; i < (int)table->column_count; i++)
             if (scan_wants(worker->scan, i) && !vec_push(&reader->columns, i))
                 return fail_memory(error);

@@ -81,7 +81,12 @@ static bool prepare(Rows *rows, const StoredTable *table, const int *columns, si
                                    "SELECT %s FROM main.\"%w\" NOT INDEXED WHERE %s",
                                    sqlite3_str_value(list), table->name, from);
     sqlite3_free(sqlite3_str_finish(list));
-    return status == SQLITE_OK || fail_sqlite(error, rows->database, status);
+    if (status_is_fatal(status))
+        return fail_sqlite(error, rows->database, status);
+    if (status != SQLITE_OK)
+        problems_add(rows->log, &PROBLEM_CORRUPT, rows->database->input.name, table->offset, 1,
+                     "the definition of %s is damaged, so it reads as empty", table->name);
+    return true;
 }
 
 bool rows_select(Rows *rows, const StoredTable *table, const int *columns, size_t count,
@@ -128,12 +133,13 @@ static void restart_at(Rows *rows, int64_t rowid) {
 }
 
 void rows_seek(Rows *rows, RowRange range) {
-    restart_at(rows, range.first);
+    if (rows->statement)
+        restart_at(rows, range.first);
     rows->range = range;
     rows->rowid = 0;
     rows->next = range.first;
     rows->strays = 0;
-    rows->ended = false;
+    rows->ended = !rows->statement;
 }
 
 static bool can_read_from(Rows *rows, int64_t rowid) {
@@ -199,7 +205,7 @@ Step rows_next(Rows *rows, weft_error *error) {
         if (UNLIKELY(status != SQLITE_ROW)) {
             if (status == SQLITE_DONE)
                 break;
-            if (!status_is_damage(status))
+            if (status_is_fatal(status))
                 return (void)fail_sqlite(error, rows->database, status), STEP_FAILED;
             skip_damage(rows);
             continue;

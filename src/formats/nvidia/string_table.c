@@ -68,7 +68,7 @@ const String *strings_find(Strings *strings, const Profile *profile, sqlite3 *co
     int status = strings->is_prepared ? SQLITE_OK : prepare(strings, profile, connection);
     if (strings->look_up)
         status = fetch(strings, id, demangles, string);
-    if (status_is_damage(status))
+    if (!status_is_fatal(status))
         return string;
     return (void)fail_sqlite(error, &profile->database, status), NULL;
 }
