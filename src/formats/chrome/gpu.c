@@ -82,6 +82,8 @@ static void read_work(const Item *event, Work *work) {
         int column = column_of_argument(name);
         if (column)
             work->numbers[column] = value_int(arg.value);
+        else if (text_is(name, "context_id") && text_starts_with(arg.value, "\"$$")) // XLA's
+            work->numbers[OP_CONTEXT] = value_int(text_after(value_unquoted(arg.value), 2));
         else if (text_is(name, "grid"))
             read_sizes(arg.value, &work->numbers[OP_GRID_X]);
         else if (text_is(name, "block"))
