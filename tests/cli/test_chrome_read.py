@@ -59,7 +59,7 @@ def test_base_time_before_or_after_the_events(weft, is_late, packs):
 
 
 def test_a_base_time_that_is_out_of_reach_is_reported(weft):
-    path = trace(weft, [event("i", ts=1)], baseTimeNanoseconds=BASE, log="x" * 1_100_000)
+    path = trace(weft, [event("i", ts=1)] * 2000, baseTimeNanoseconds=BASE, log="x" * 1_100_000)
     assert weft.problems(path) == {"unused_base_time": 1}
 
 
@@ -314,7 +314,8 @@ def test_cut_keeps_what_touches_the_window(weft):
 
 
 def test_cut_of_a_damaged_array_is_valid_json(weft):
-    text = b'[{"ph":"i","ts":1.250,"name":"C:\\x\xff","args":{"a":nan,}},{"ph":"i"x},{"ph":"i","ts":2},'
+    text = b'[{"ph":"i","ts":1.250,"name":"C:\\x\xff","args":{"a":nan,}},'
+    text += b'{"ph":"i"x},{"ph":"i","ts":2},'
     done = weft("cut", weft.write("t.json", text), "--start", "0s", "-o", "-")
     assert json.loads(done.stdout) == [
         {"ph": "i", "ts": 1.25, "name": "C:\\x\ufffd", "args": {"a": "nan"}},

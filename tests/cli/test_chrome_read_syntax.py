@@ -107,7 +107,8 @@ def test_a_cut_at_any_byte_keeps_the_events_before_it(weft):
     sizes = range(text.index(b"[") + 1, len(text))
     paths = [weft.write(f"{size}.json", text[:size]) for size in sizes]
     query = """SELECT (SELECT count(*) FROM slice s WHERE s.trace_id = t.trace_id) AS slices,
-        (SELECT string_agg(code) FROM problem p WHERE p.trace_id = t.trace_id AND severity = 'error')
+        (SELECT string_agg(code) FROM problem p
+            WHERE p.trace_id = t.trace_id AND severity = 'error')
         FROM trace t ORDER BY trace_id"""
     ends = [text.index(event) + len(event) for event in events]
     assert weft.rows(paths, query) == [

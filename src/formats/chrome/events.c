@@ -62,6 +62,8 @@ GpuRole event_role(const Item *item) {
     weft_text category = value_unquoted(item_field(item, FIELD_CAT));
     if (!category.size)
         return role_in_xla(item_field(item, FIELD_ARGS));
+    if (text_is(category, "cpu_op")) // most of a PyTorch trace
+        return GPU_NONE;
     return text_is(category, "cuda_runtime")          ? GPU_RUNTIME_CALL
            : text_is(category, "cuda_driver")         ? GPU_DRIVER_CALL
            : text_is(category, "kernel")              ? GPU_KERNEL

@@ -1,7 +1,6 @@
 #include "formats/chrome/frame.h"
 
 #define MAX_HELD_DAMAGE MIB // longer damage is reported in pieces
-#define EVENT_DEPTH 1
 #define MAX_CLOSINGS_TRIED 64
 
 typedef struct Cursor {
@@ -9,86 +8,15 @@ typedef struct Cursor {
     const char *start, *at;
     bool is_last;
     Lexer lexer;
+    Habits *habits;
 } Cursor;
 
 typedef enum Outcome { GOT_ITEM, GOT_NOTHING, NEEDS_MORE, MET_DAMAGE } Outcome;
 
-static ALWAYS_INLINE Field find_field(const char *name, size_t size) {
-#define WORD(a, b, c, d) ((uint32_t)(a) | (b) << 8 | (c) << 16 | (uint32_t)(d) << 24)
-    if (UNLIKELY(size > 4)) {
-        weft_text key = {name, size};
-        if (text_is(key, "scope"))
-            return FIELD_SCOPE;
-        return text_is(key, "bind_id") ? FIELD_BIND_ID : FIELD_OTHER;
-    }
-    switch (load_le32(name) & ((UINT64_C(1) << 8 * size) - 1)) {
-    case WORD('p', 'h', 0, 0):
-        return FIELD_PH;
-    case WORD('n', 'a', 'm', 'e'):
-        return FIELD_NAME;
-    case WORD('c', 'a', 't', 0):
-        return FIELD_CAT;
-    case WORD('t', 's', 0, 0):
-        return FIELD_TS;
-    case WORD('d', 'u', 'r', 0):
-        return FIELD_DUR;
-    case WORD('p', 'i', 'd', 0):
-        return FIELD_PID;
-    case WORD('t', 'i', 'd', 0):
-        return FIELD_TID;
-    case WORD('i', 'd', 0, 0):
-        return FIELD_ID;
-    case WORD('a', 'r', 'g', 's'):
-        return FIELD_ARGS;
-    case WORD('i', 'd', '2', 0):
-        return FIELD_ID2;
-    case WORD('s', 0, 0, 0):
-        return FIELD_INSTANT_SCOPE;
-    case WORD('b', 'p', 0, 0):
-        return FIELD_BINDING;
-    default:
-        return FIELD_OTHER;
-    }
-}
-
-Field field_of_key(weft_text key) {
-    return find_field(key.data + 1, key.size - 2);
-}
-
-static void begin_item(Item *item, ItemKind kind, const char *at) {
-    item->text = (weft_text){at, 0};
-    item->kind = (uint8_t)kind;
-    item->ts = item->dur = UNKNOWN;
-    item->phase = 0;
-    item->present = 0;
-}
-
-static ALWAYS_INLINE void set_field(Item *item, Field field, const char *from, const char *to) {
-    item->fields[field].start = (uint32_t)(from - item->text.data);
-    item->fields[field].size = (uint32_t)(to - from);
-    item->present |= (uint16_t)(1 << field);
-}
-
-static const char *lex_event(Lexer *lexer, const char *at, Item *item) {
-    begin_item(item, ITEM_EVENT, at);
-    for (at = lex_space(at + 1); *at == '"';) {
-        const char *name = at + 1, *value;
-        if (!(at = lex_string(lexer, at)) || !(value = lex_colon(lexer, at)))
-            return NULL;
-        Field field = find_field(name, (size_t)(at - 1 - name));
-        if (!(at = lex_value(lexer, value, EVENT_DEPTH)))
-            return NULL;
-        set_field(item, field, value, at);
-        if (!(at = lex_comma(lexer, at, '}')))
-            return NULL;
-    }
-    return *at == '}' ? at + 1 : lex_fail(lexer, at);
-}
-
 // With a NULL result, `lexer->stop` tells whether more text could change it.
 static const char *lex_event_with_phase(Lexer *lexer, const char *at) {
     Item item;
-    const char *after = lex_event(lexer, at, &item);
+    const char *after = lex_event(lexer, NULL, at, &item);
     return !after || value_is_string(item_field(&item, FIELD_PH)) ? after : lex_fail(lexer, at);
 }
 
@@ -137,7 +65,7 @@ static Outcome take_event(Cursor *cursor, Item *item) {
         return enter(cursor, cursor->framer->form == FORM_OBJECT ? AMONG_KEYS : AFTER_END);
     if (*cursor->at != '{')
         return unexpected(cursor);
-    const char *after = lex_event(&cursor->lexer, cursor->at, item);
+    const char *after = lex_event(&cursor->lexer, cursor->habits, cursor->at, item);
     if (!after)
         return failure(cursor);
     cursor->at = after;
@@ -158,10 +86,10 @@ static Outcome take_key(Cursor *cursor, Item *item) {
         return enter(cursor, AFTER_END);
     if (*at != '"')
         return unexpected(cursor);
-    begin_item(item, ITEM_KEY, at);
+    item_begin(item, ITEM_KEY, at);
     if (!(at = lex_string(lexer, at)) || !(value = lex_colon(lexer, at)))
         return failure(cursor);
-    set_field(item, FIELD_NAME, cursor->at, at);
+    item_set_field(item, FIELD_NAME, cursor->at, at);
     if (*value == '[' && text_is(value_unquoted(item_field(item, FIELD_NAME)), EVENTS_KEY)) {
         item->kind = ITEM_EVENTS;
         cursor->at = value + 1;
@@ -171,7 +99,7 @@ static Outcome take_key(Cursor *cursor, Item *item) {
     // What follows shows that the value is whole.
     if (!(at = lex_value(lexer, value, 0)) || !lex_comma(lexer, at, '}'))
         return failure(cursor);
-    set_field(item, FIELD_ARGS, value, at);
+    item_set_field(item, FIELD_ARGS, value, at);
     cursor->at = at;
     return GOT_ITEM;
 }
@@ -232,7 +160,7 @@ static Outcome take_damage(Cursor *cursor, Item *item) {
     bool ran_out = cursor->lexer.stop == cursor->lexer.end;
     Place place = AT_START;
     const char *footing = find_footing(cursor, cursor->is_last && !ran_out, &place);
-    begin_item(item, ran_out && !cursor->is_last ? ITEM_OVERSIZED : ITEM_BROKEN, cursor->at);
+    item_begin(item, ran_out && !cursor->is_last ? ITEM_OVERSIZED : ITEM_BROKEN, cursor->at);
     if (place != AT_START) {
         cursor->framer->place = place;
     } else if (cursor->is_last) {
@@ -251,7 +179,7 @@ static Outcome take_end(Cursor *cursor, Item *item) {
     Framer *framer = cursor->framer;
     if (!cursor->is_last || framer->form != FORM_OBJECT || framer->place == AFTER_END)
         return NEEDS_MORE;
-    begin_item(item, ITEM_CUT_SHORT, cursor->at);
+    item_begin(item, ITEM_CUT_SHORT, cursor->at);
     framer->place = AFTER_END;
     return GOT_ITEM;
 }
@@ -271,8 +199,13 @@ static Outcome take_item(Cursor *cursor, Item *item) {
     return outcome == MET_DAMAGE ? take_damage(cursor, item) : outcome;
 }
 
-bool frame_items(Framer *framer, weft_text *text, bool is_last, Items *items) {
-    Cursor cursor = {framer, text->data, text->data, is_last, {.end = text->data + text->size}};
+bool frame_items(Framer *framer, Habits *habits, weft_text *text, bool is_last, Items *items) {
+    Cursor cursor = {.framer = framer,
+                     .habits = habits,
+                     .start = text->data,
+                     .at = text->data,
+                     .is_last = is_last,
+                     .lexer.end = text->data + text->size};
     if (!framer->pos)
         cursor.at = text_without_bom(*text).data;
     for (Outcome outcome = GOT_NOTHING; outcome != NEEDS_MORE;) {

@@ -88,9 +88,13 @@ static ALWAYS_INLINE const char *lex_value(Lexer *lexer, const char *at, unsigne
         return lex_string(lexer, at);
     if ((*at | 0x20) == '{')
         return lex_container(lexer, at, depth + 1);
-    Bytes16 bytes = load_16(at);
-    const char *after = at + first_set((bytes < '-') | (bytes > '9'));
-    return LIKELY(after > at && *after == ',') ? after : lex_word(lexer, at);
+    const char *after = at;
+    for (unsigned count = 16; count == 16; after += count) {
+        Bytes16 bytes = load_16(after);
+        count = first_set((bytes < '-') | (bytes > '9'));
+    }
+    bool is_whole = *after == ',' || (uint8_t)*after <= ' ' || (*after | 0x20) == '}';
+    return LIKELY(after > at && is_whole) ? after : lex_word(lexer, at);
 }
 
 // From a key's end to the start of its value.

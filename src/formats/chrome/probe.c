@@ -37,7 +37,7 @@ static bool read_beginning(Chrome *chrome, Beginning *beginning, weft_error *err
         ok = source_append(source, &text, MAX(more, HEAD_SIZE), &ended, error);
         weft_text rest = buffer_text(&text);
         items.count = 0;
-        ok = ok && (frame_items(&framer, &rest, ended, &items) || fail_memory(error));
+        ok = ok && (frame_items(&framer, NULL, &rest, ended, &items) || fail_memory(error));
         for (size_t i = 0; i < items.count; i++)
             look_at(chrome, &items.items[i], beginning);
         buffer_drop_front(&text, text.size - rest.size);
@@ -71,15 +71,16 @@ static bool read_packed_tail(const Input *input, Buffer *tail, weft_error *error
 
 static int64_t base_time_in_tail(weft_text tail) {
     static const char key[] = "\"" BASE_TIME_KEY "\"";
-    for (int tries = 0; tries < MAX_MENTIONS_TRIED; tries++) {
-        const char *at = memmem(tail.data, tail.size, key, strlen(key));
-        if (!at)
-            break;
-        tail = text_after(tail, (size_t)(at - tail.data));
+    int tries = 0;
+    for (const char *at = tail.data + tail.size;
+         tries < MAX_MENTIONS_TRIED && (at = memrchr(tail.data, '"', (size_t)(at - tail.data)));) {
+        weft_text rest = text_after(tail, (size_t)(at - tail.data));
+        if (!text_starts_with(rest, key))
+            continue;
         Children member = {.at = at, .has_keys = true};
-        if (is_end_of_object(tail) && children_next(&member))
+        if (is_end_of_object(rest) && children_next(&member))
             return value_int(member.value);
-        tail = text_after(tail, 1);
+        tries++;
     }
     return UNKNOWN;
 }

@@ -3,7 +3,7 @@
 #include "base/json.h"
 #include "base/number.h"
 
-#define MAX_EXPONENT 100000
+#define MAX_EXPONENT 400 // beyond it a double holds nothing either
 
 static bool is_digit(char byte) {
     return (uint8_t)(byte - '0') < 10;
@@ -78,27 +78,45 @@ static unsigned digit_at(const Decimal *number, int64_t index) {
                                                    : 0;
 }
 
-static uint64_t eight_digits(const char *at) {
-    uint64_t digits = load_le64(at) & 0x0F0F0F0F0F0F0F0F;
+// `count` is from 1 to 8.
+static uint64_t few_digits(const char *at, size_t count) {
+    uint64_t digits = (load_le64(at) & 0x0F0F0F0F0F0F0F0F) << (64 - 8 * count);
     digits = (digits * 10 + (digits >> 8)) & 0x00FF00FF00FF00FF;
     digits = (digits * 100 + (digits >> 16)) & 0x0000FFFF0000FFFF;
     return (digits * 10000 + (digits >> 32)) & 0xFFFFFFFF;
+}
+
+static uint64_t scale_any(const Decimal *number, int scale) {
+    int64_t point = (int64_t)number->whole.size + number->exponent + scale;
+    uint64_t size = 0;
+    for (int64_t at = 0; at < point; at++) {
+        if (size > INT64_MAX / 10)
+            return UINT64_MAX;
+        size = size * 10 + digit_at(number, at);
+    }
+    return size + (digit_at(number, point) >= 5);
+}
+
+// For a number of up to 16 whole digits that needs no rounding.
+static uint64_t scale_short(weft_text whole, weft_text fraction, size_t scale) {
+    static const uint64_t POWERS[] = {1, 10, 100, 1000};
+    uint64_t size = whole.size <= 8 ? few_digits(whole.data, whole.size)
+                                    : few_digits(whole.data, whole.size - 8) * 100000000 +
+                                          few_digits(whole.data + whole.size - 8, 8);
+    size *= POWERS[scale];
+    if (fraction.size)
+        size += few_digits(fraction.data, fraction.size) * POWERS[scale - fraction.size];
+    return size;
 }
 
 int64_t value_scaled(weft_text value, int scale) {
     Decimal number;
     if (!split_decimal(value_unquoted(value), &number))
         return UNKNOWN;
-    int64_t point = (int64_t)number.whole.size + number.exponent + scale, at = 0;
-    uint64_t size = 0;
-    for (; at < 16 && at + 8 <= MIN(point, (int64_t)number.whole.size); at += 8)
-        size = size * 100000000 + eight_digits(number.whole.data + at);
-    for (; at < point; at++) {
-        if (size > INT64_MAX / 10)
-            return UNKNOWN;
-        size = size * 10 + digit_at(&number, at);
-    }
-    size += digit_at(&number, point) >= 5;
+    bool is_short = number.whole.size && number.whole.size <= 16 && !number.exponent &&
+                    number.fraction.size <= (size_t)scale;
+    uint64_t size = LIKELY(is_short) ? scale_short(number.whole, number.fraction, (size_t)scale)
+                                     : scale_any(&number, scale);
     if (size > INT64_MAX)
         return UNKNOWN;
     return number.negative ? -(int64_t)size : (int64_t)size;

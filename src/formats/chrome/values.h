@@ -24,7 +24,7 @@ static inline weft_text value_unquoted(weft_text value) {
 weft_text value_text(weft_text value, Buffer *room);
 
 // A number, quoted or not, times ten to the `scale`, rounded to the nearest integer.
-// UNKNOWN if it is no number or does not fit.
+// `scale` is at most 3. UNKNOWN if it is no number or does not fit.
 int64_t value_scaled(weft_text value, int scale);
 
 static inline int64_t value_int(weft_text value) {

@@ -122,7 +122,8 @@ static bool frame_from_guess(Worker *worker, Guess *guess) {
     guess->rest = text_after(block, guess->start);
     guess->framer = framer_at(walker->chrome, AMONG_EVENTS,
                               (int64_t)(worker->part * BLOCK_SIZE + guess->start));
-    return frame_items(&guess->framer, &guess->rest, walker->is_last, &walker->of_block);
+    return frame_items(&guess->framer, &walker->habits, &guess->rest, walker->is_last,
+                       &walker->of_block);
 }
 
 static bool hand_on(Walk *walk, Framer framer, weft_text rest) {
@@ -150,7 +151,7 @@ static bool join_seam(Walk *walk, Walker *walker, const Guess *guess) {
     Framer framer = walk->framer;
     weft_text rest = buffer_text(&walker->seam);
     if (guess->start < block.size) {
-        if (!frame_items(&framer, &rest, false, &walker->of_seam))
+        if (!frame_items(&framer, &walker->habits, &rest, false, &walker->of_seam))
             return false;
         if (!rest.size && framer.place == AMONG_EVENTS)
             return hand_on(walk, guess->framer, guess->rest);
@@ -161,7 +162,7 @@ static bool join_seam(Walk *walk, Walker *walker, const Guess *guess) {
         return false;
     framer = walk->framer;
     rest = buffer_text(&walker->seam);
-    return frame_items(&framer, &rest, walker->is_last, &walker->of_seam) &&
+    return frame_items(&framer, &walker->habits, &rest, walker->is_last, &walker->of_seam) &&
            hand_on(walk, framer, rest);
 }
 

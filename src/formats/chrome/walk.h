@@ -25,6 +25,7 @@ typedef struct Walk {
 // A worker's state starts with this.
 typedef struct Walker {
     Chrome *chrome;
+    Habits habits;
     Buffer block, seam;
     Items of_block, of_seam;
     size_t next;
