@@ -43,6 +43,12 @@ def test_other_json_is_refused(weft):
     assert b'no "traceEvents" array' in done.stderr
 
 
+def test_a_comment_before_the_document_is_reported_and_passed(weft):
+    path = weft.write("t.json", b'// from run 7\n{"schemaVersion":1,' + document(A)[1:])
+    assert weft.row(path, "SELECT name, schema_version FROM slice, chrome_header") == ("a", 1)
+    assert weft.rows(path, "SELECT code, byte_offset FROM problem") == [("corrupt", 0)]
+
+
 def test_an_empty_trace_says_so(weft):
     assert weft.problems(weft.write("t.json", '{"traceEvents": []}')) == {"no_records": 1}
 

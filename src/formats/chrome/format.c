@@ -13,10 +13,10 @@ static bool starts_object(const char *at) {
 
 // An object's events may come after more keys than the head holds, so opening has the last word.
 static bool detect(const Candidate *candidate) {
-    weft_text head = text_without_bom(candidate->head);
-    if (!head.size)
+    if (!candidate->head.size)
         return false;
-    const char *at = lex_space(head.data), *end = head.data + head.size;
+    weft_text head = document_start(candidate->head);
+    const char *at = head.data, *end = head.data + head.size;
     if (*at != '[')
         return starts_object(at);
     at = lex_space(at + 1);

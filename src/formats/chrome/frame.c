@@ -104,8 +104,27 @@ static Outcome take_key(Cursor *cursor, Item *item) {
     return GOT_ITEM;
 }
 
-static Outcome take_start(Cursor *cursor) {
+// After the line at `at` if that is a comment or a Markdown fence; otherwise NULL.
+static const char *after_remark(const char *at, const char *end) {
+    const char *line_end = memchr("/#`", *at, 3) ? memchr(at, '\n', (size_t)(end - at)) : NULL;
+    return line_end ? lex_space(line_end) : NULL;
+}
+
+weft_text document_start(weft_text head) {
+    const char *end = head.data + head.size, *at = lex_space(text_without_bom(head).data);
+    for (const char *next; (next = after_remark(at, end));)
+        at = next;
+    return (weft_text){at, (size_t)(end - at)};
+}
+
+static Outcome take_start(Cursor *cursor, Item *item) {
     Form form = cursor->framer->form;
+    const char *next = after_remark(cursor->at, cursor->lexer.end);
+    if (next) {
+        item_begin(item, ITEM_BROKEN, cursor->at);
+        cursor->at = next;
+        return GOT_ITEM;
+    }
     if (form == FORM_LINES) {
         cursor->framer->place = AMONG_EVENTS;
         return GOT_NOTHING;
@@ -194,7 +213,7 @@ static Outcome take_item(Cursor *cursor, Item *item) {
     Place place = cursor->framer->place;
     Outcome outcome = LIKELY(place == AMONG_EVENTS) ? take_event(cursor, item)
                       : place == AMONG_KEYS         ? take_key(cursor, item)
-                      : place == AT_START           ? take_start(cursor)
+                      : place == AT_START           ? take_start(cursor, item)
                                                     : unexpected(cursor);
     return outcome == MET_DAMAGE ? take_damage(cursor, item) : outcome;
 }

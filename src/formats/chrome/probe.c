@@ -98,8 +98,7 @@ static bool find_late_base_time(Chrome *chrome, weft_error *error) {
 }
 
 bool chrome_probe(Chrome *chrome, weft_text head, weft_error *error) {
-    head = text_without_bom(head);
-    head = text_after(head, (size_t)(lex_space(head.data) - head.data));
+    head = document_start(head);
     chrome->form = head.data[0] == '['       ? FORM_ARRAY
                    : starts_with_event(head) ? FORM_LINES
                                              : FORM_OBJECT;
