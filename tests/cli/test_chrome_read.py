@@ -233,7 +233,7 @@ def test_rank_and_devices(weft):
     header = "SELECT rank, world_size, backend, schema_version FROM chrome_header"
     assert weft.row(path, header) == (3, 8, "nccl", 1)
     assert weft.rows(path, "SELECT id, name FROM chrome_device") == [(0, "Idle"), (1, "Model One")]
-    assert "rank         3 of 8\n" in weft.text("info", path)
+    assert "rank         3\nworld size   8\n" in weft.text("info", path)
 
 
 def test_early_kineto(weft):

@@ -52,6 +52,7 @@ static void close_trace(Trace *trace) {
     if (!chrome)
         return;
     chrome_clear_survey(chrome);
+    arena_free(&chrome->fact_texts);
     pair_file_close(&chrome->flows);
     input_close(&chrome->input);
 }

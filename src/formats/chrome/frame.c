@@ -106,7 +106,7 @@ static Outcome take_key(Cursor *cursor, Item *item) {
 
 // After the line at `at` if that is a comment or a Markdown fence; otherwise NULL.
 static const char *after_remark(const char *at, const char *end) {
-    const char *line_end = memchr("/#`", *at, 3) ? memchr(at, '\n', (size_t)(end - at)) : NULL;
+    const char *line_end = *at && strchr("/#`", *at) ? memchr(at, '\n', (size_t)(end - at)) : NULL;
     return line_end ? lex_space(line_end) : NULL;
 }
 

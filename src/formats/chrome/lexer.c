@@ -13,7 +13,7 @@ bool lex_is_escape(const char *backslash) {
     uint64_t unit;
     if (backslash[1] == 'u')
         return parse_digits((weft_text){backslash + 2, 4}, 16, &unit);
-    return memchr("\"\\/bfnrt", backslash[1], 8) != NULL;
+    return backslash[1] && strchr("\"\\/bfnrt", backslash[1]);
 }
 
 const char *lex_rest_of_string(Lexer *lexer, const char *at) {

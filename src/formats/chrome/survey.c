@@ -201,18 +201,11 @@ static bool take_rows(void *context, const Batch *batch, weft_error *error) {
     return ok;
 }
 
-static bool add_rank_fact(Chrome *chrome, weft_error *error) {
-    weft_text info = chrome_key(chrome, "distributedInfo");
-    int64_t rank = value_int(value_member(info, "rank")),
-            size = value_int(value_member(info, "world_size"));
-    if (rank == UNKNOWN)
-        return true;
-    Arena *texts = &chrome->fact_texts;
-    return trace_add_fact(chrome->trace, "rank",
-                          size == UNKNOWN
-                              ? arena_printf(texts, "%" PRId64, rank)
-                              : arena_printf(texts, "%" PRId64 " of %" PRId64, rank, size),
-                          error);
+static bool add_group_fact(Chrome *chrome, const char *name, const char *key, weft_error *error) {
+    int64_t number = value_int(value_member(chrome_key(chrome, "distributedInfo"), key));
+    return number == UNKNOWN ||
+           trace_add_fact(chrome->trace, name,
+                          arena_printf(&chrome->fact_texts, "%" PRId64, number), error);
 }
 
 static void publish(Chrome *chrome, const Tally *total) {
@@ -243,7 +236,8 @@ bool chrome_survey(Trace *trace, weft_error *error) {
         pair_file_build(&chrome->call_sizes, survey.call_sizes, error) &&
         endings_pair(&chrome->endings, &unmatched, chrome->input.name, error) &&
         (census_seal(&survey.total.census, chrome) || fail_memory(error)) &&
-        add_rank_fact(chrome, error);
+        add_group_fact(chrome, "rank", "rank", error) &&
+        add_group_fact(chrome, "world size", "world_size", error);
     if (ok)
         publish(chrome, &survey.total);
     else
@@ -262,6 +256,5 @@ void chrome_clear_survey(Chrome *chrome) {
     map_free(&chrome->labels);
     endings_free(&chrome->endings);
     pair_file_close(&chrome->call_sizes);
-    arena_free(&chrome->fact_texts);
     entities_free(&chrome->trace->timeline->entities);
 }
