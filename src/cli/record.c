@@ -1,0 +1,107 @@
+#include "cli/record.h"
+
+#include <sys/stat.h>
+
+#include "cli/inputs.h"
+#include "cli/units.h"
+#include "cli/verbs.h"
+
+#define DEFAULT_PERIOD_US 10000 // Arm NN's shortest
+
+static bool parse_period(const Command *command, RecordOptions *options, weft_error *error) {
+    const char *given = option_value(command, "period");
+    int64_t ns = DEFAULT_PERIOD_US * 1000;
+    if (given && (!parse_duration(given, &ns) || ns <= 0 || ns % 1000 || ns / 1000 > UINT32_MAX))
+        return fail_usage(
+            error, "--period takes whole microseconds up to 71 minutes, such as 50ms, not '%s'",
+            given);
+    options->period_us = (uint32_t)(ns / 1000);
+    return true;
+}
+
+static bool parse_counters(const Command *command, RecordOptions *options, weft_error *error) {
+    size_t place = 0;
+    for (const char *given; (given = option_next(command, "counters", &place));)
+        for (weft_text rest = text_of(given); rest.data;)
+            if (!vec_push(&options->counters, text_trimmed(text_split(&rest, ','))))
+                return fail_memory(error);
+    options->no_counters =
+        options->counters.count == 1 && text_is(options->counters.items[0], "none");
+    return true;
+}
+
+// A pipe could stall the program, and a compressed file is not readable after a kill.
+static bool open_output(Recorder *recorder, weft_error *error) {
+    const char *path = recorder->options.path;
+    struct stat existing;
+    if (!path)
+        return recorder->options.lists || fail_usage(error, "name the capture with -o");
+    if (!*path || strcmp(path, "-") == 0 || compression_of_name(path) != COMPRESSION_NONE ||
+        (stat(path, &existing) == 0 && !S_ISREG(existing.st_mode)))
+        return fail_usage(
+            error,
+            "a capture is written to a plain file, which can be compressed afterwards; '%s' is not one",
+            path);
+    return sink_open(&recorder->first_file, path, error);
+}
+
+static bool find_program(Command *command, RecordOptions *options, weft_error *error) {
+    if (!command->before_dashes || strcmp(command->operands.items[0], "armnn") != 0)
+        return fail_usage(error, "name what to record: armnn");
+    if (command->before_dashes > 1)
+        return fail_usage(error, "put -- before the command");
+    bool has_program = command->operands.count > 1;
+    if (has_program == (option_value(command, "wait") != NULL))
+        return fail_usage(error, "give either a command after --, or --wait");
+    if (!vec_push(&command->operands, NULL))
+        return fail_memory(error);
+    options->program = has_program ? (char **)command->operands.items + 1 : NULL;
+    return true;
+}
+
+static bool run(Command *command, weft_error *error) {
+    Recorder recorder = {
+        .options =
+            {
+                .path = option_value(command, "output"),
+                .lists = option_value(command, "list"),
+                .starts_timeline = option_value(command, "timeline"),
+                .any_user = option_value(command, "any-user"),
+            },
+    };
+    RecordOptions *options = &recorder.options;
+    bool ok = find_program(command, options, error) && parse_period(command, options, error) &&
+              parse_counters(command, options, error) && open_output(&recorder, error) &&
+              (recorder.out = command_out(command, error)) &&
+              record_programs(&recorder, &command->exit_status, error);
+    sink_close(&recorder.first_file);
+    vec_free(&options->counters);
+    return ok;
+}
+
+const Verb RECORD_VERB = {
+    .name = "record",
+    .summary = "capture the profiling stream of a running Arm NN program",
+    .usage = "armnn -o OUT (-- COMMAND... | --wait)",
+    .details =
+        "Listens on Arm NN's socket, starts the command, and writes its stream to OUT and the host's clock\n"
+        "readings to OUT.clocks. Each further process that connects gets a file named with its pid. The\n"
+        "program must set m_EnableProfiling and m_TimelineEnabled. The exit status is the command's.",
+    .examples = "weft record armnn -o run.armnn -- ./my_app && weft report run.armnn\n"
+                "weft record armnn -o run.armnn --counters 'Inferences run' --period 50ms --wait\n"
+                "weft record armnn --list -- ./my_app",
+    .options =
+        (const Option[]){
+            {"output", 'o', "OUT", "the capture"},
+            {"counters", 0, "LIST",
+             "names, categories or uids, joined by commas, or none; by default all"},
+            {"period", 0, "TIME", "between samples; by default 10ms, the least that Arm NN takes"},
+            {"list", 0, NULL, "print the program's counters; then -o may be left out"},
+            {"wait", 0, NULL, "record a program started elsewhere, until it ends or Ctrl-C"},
+            {"timeline", 0, NULL, "ask a program that has not enabled its timeline to send it"},
+            {"any-user", 0, NULL, "accept the programs of other users too"},
+            {0},
+        },
+    .handles_signals = true,
+    .run = run,
+};

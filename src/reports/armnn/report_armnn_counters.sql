@@ -1,0 +1,25 @@
+-- Arm NN counters
+-- Each core's periodic samples, times the multiplier. A counter of deltas has a total; the least,
+-- mean and greatest are those of single samples.
+-- needs: armnn_sample
+WITH sampled AS (
+    SELECT trace_id, stream, uid, count(*) AS samples, sum(value) AS summed, min(value) AS low,
+           max(value) AS high
+    FROM armnn_sample
+    WHERE kind = 'periodic'
+    GROUP BY ALL
+), cores AS (
+    SELECT trace_id, stream, name, category, units, meaning, multiplier, uid AS first_uid,
+           max_uid > uid AS has_cores, unnest(range(uid, greatest(uid, max_uid) + 1)) AS core_uid
+    FROM armnn_counter
+)
+SELECT coalesce(name, 'counter ' || uid) AS name, if(has_cores, uid - first_uid, NULL) AS core, pid,
+       category, units, samples,
+       CASE meaning WHEN 'delta' THEN summed WHEN 'total' THEN high END * multiplier AS total,
+       least(low * coalesce(multiplier, 1), high * coalesce(multiplier, 1)) AS min,
+       summed / samples * coalesce(multiplier, 1) AS mean,
+       greatest(low * coalesce(multiplier, 1), high * coalesce(multiplier, 1)) AS max
+FROM sampled
+LEFT JOIN (SELECT *, core_uid AS uid FROM cores) USING (trace_id, stream, uid)
+LEFT JOIN (SELECT trace_id, stream, pid FROM armnn_stream) USING (trace_id, stream)
+ORDER BY trace_id, stream, uid, first_uid

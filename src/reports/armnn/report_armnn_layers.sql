@@ -1,0 +1,27 @@
+-- Arm NN layers
+-- Each layer's finished executions, the costliest first, and its share of its network's layer time.
+-- Percentiles come from a histogram, and may be up to 0.5% too high.
+-- needs: armnn_execution
+WITH bins AS (
+    SELECT trace_id, stream, network, layer, round(200 * ln(dur + 1)) AS bin,
+           min(layer_name) AS name, min(backend) AS backend,
+           count(*) AS count, sum(dur) AS total, max(dur) AS longest
+    FROM armnn_execution
+    WHERE dur IS NOT NULL
+    GROUP BY trace_id, stream, network, layer, bin
+), ranked AS (
+    SELECT *, sum(count) OVER (each_layer ORDER BY bin) / sum(count) OVER each_layer AS reached
+    FROM bins
+    WINDOW each_layer AS (PARTITION BY trace_id, stream, network, layer)
+)
+SELECT coalesce(min(name), '<unknown layer>') AS name, pid, network, layer, min(backend) AS backend,
+       sum(count)::BIGINT AS count, sum(total) AS total_ns,
+       sum(total) / nullif(sum(sum(total)) OVER (PARTITION BY trace_id, stream, network), 0) AS share,
+       round(sum(total) / sum(count))::HUGEINT AS mean_ns,
+       min(longest) FILTER (reached >= 0.5) AS p50_ns,
+       min(longest) FILTER (reached >= 0.99) AS p99_ns,
+       max(longest) AS max_ns
+FROM ranked
+LEFT JOIN (SELECT trace_id, stream, pid FROM armnn_stream) USING (trace_id, stream)
+GROUP BY trace_id, stream, pid, network, layer
+ORDER BY total_ns DESC, trace_id, stream, network, layer
