@@ -21,7 +21,8 @@ static void print_known(Buffer *out, const char *key, int64_t value) {
         buffer_printf(out, ",\"%s\":\"%" PRId64 "\"", key, value);
 }
 
-static void print_track(Buffer *out, const Index *index, const ViewTrack *track) {
+static void print_track(Buffer *out, const Index *index, const Catalog *catalog,
+                        const ViewTrack *track) {
     static const char *const kinds[] = {"slices", "counter", "cpu", "events"};
     const TrackKey *key = &track->key;
     buffer_printf(out, "{\"kind\":\"%s\",\"firstRow\":%u,\"rowCount\":%u", kinds[key->kind],
@@ -32,6 +33,9 @@ static void print_track(Buffer *out, const Index *index, const ViewTrack *track)
         print_known(out, "cpu", key->part);
     if (key->kind == TRACK_OF_COUNTER) {
         const Node *root = &index->rows.items[track->first_row].root;
+        const Trace *source = catalog->traces.items[key->source];
+        print_known(out, "until",
+                    source->last_ts == UNKNOWN ? root->end : source->last_ts + source->offset_ns);
         buffer_add_string(out, ",\"low\":");
         json_print_double(out, root->low);
         buffer_add_string(out, ",\"high\":");
@@ -44,7 +48,7 @@ static void print_track(Buffer *out, const Index *index, const ViewTrack *track)
     buffer_add_char(out, '}');
 }
 
-bool index_describe(Index *index, Engine *engine, weft_error *error) {
+bool index_describe(Index *index, const Catalog *catalog, Engine *engine, weft_error *error) {
     Buffer *out = &index->description;
     buffer_printf(out, "{\"itemCount\":%" PRIu64, index->item_count);
     print_known(out, "start", index->start);
@@ -57,7 +61,7 @@ bool index_describe(Index *index, Engine *engine, weft_error *error) {
     buffer_add_string(out, ",\"tracks\":[");
     for (size_t i = 0; i < map_count(&index->tracks); i++) {
         buffer_add_string(out, i ? "," : "");
-        print_track(out, index, map_value(&index->tracks, i));
+        print_track(out, index, catalog, map_value(&index->tracks, i));
     }
     buffer_add_string(out, "]}");
     return !out->failed || fail_memory(error);

@@ -334,7 +334,7 @@ Index *index_build(Catalog *catalog, Engine *engine, IndexProgress *progress, we
         builder->index = index;
         builder->progress = progress;
     }
-    ok = ok && fill(builder, catalog, error) && index_describe(index, engine, error);
+    ok = ok && fill(builder, catalog, error) && index_describe(index, catalog, engine, error);
     free(builder);
     if (!ok)
         index_free(index);

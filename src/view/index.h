@@ -66,4 +66,4 @@ Index *index_build(Catalog *catalog, Engine *engine, IndexProgress *progress, we
 void index_free(Index *index);
 
 // Fills `description`.
-bool index_describe(Index *index, Engine *engine, weft_error *error);
+bool index_describe(Index *index, const Catalog *catalog, Engine *engine, weft_error *error);

@@ -18,6 +18,8 @@ export interface TrackData {
   owner?: string;
   cpu?: string;
   name?: string;
+  /** A counter's last value holds until its own trace ends. */
+  until?: string;
   low?: number;
   high?: number;
 }

@@ -129,6 +129,13 @@ export class Painter {
       pen.fillText(isPinned ? "★" : "☆", LABEL_WIDTH - 18, labelY);
       this.use("--ink");
       this.text(track.label, 20, labelY, LABEL_WIDTH - 42);
+      this.use("--faint");
+      if (track.kind === "counter" && labelY < top + height - 20) {
+        const [low, high] = [track.low, track.high].map((value = 0) =>
+          formatNumber(value, "plain"),
+        );
+        this.text(`${low} to ${high}`, 20, labelY + 16, LABEL_WIDTH - 26);
+      }
       this.fill("--line", LABEL_WIDTH - 1, top, 1, height);
       const { frame } = scene;
       if (frame)
@@ -174,11 +181,11 @@ export class Painter {
     const marks = frame.marks.get(track.firstRow) ?? [];
     const [low, high] = [Math.min(track.low ?? 0, 0), Math.max(track.high ?? 0, 0)];
     const yOf = (value = 0): number => top + height * (1 - (value - low) / (high - low || 1));
-    const end = Math.min(scene.xOf(scene.whole.start + scene.whole.span), place(frame.width + 1));
+    const end = Math.min(scene.xOf(BigInt(track.until ?? 0)), place(frame.width + 1));
     pen.fillStyle = colorOf(track.label);
     for (let at = 0; at < marks.length; at += 4) {
       const left = place(marks[at] ?? 0);
-      const right = at + 4 < marks.length ? place(marks[at + 4] ?? 0) : end;
+      const right = at + 4 < marks.length ? place(marks[at + 4] ?? 0) : Math.max(end, left);
       const [last, peak, trough] = [yOf(marks[at + 3]), yOf(marks[at + 2]), yOf(marks[at + 1])];
       pen.globalAlpha = 0.55;
       pen.fillRect(left, last, right - left, yOf(0) - last);
@@ -186,8 +193,6 @@ export class Painter {
       pen.fillRect(left, last - 0.5, right - left, 1.5);
       pen.fillRect(left, peak, 1, trough - peak + 1);
     }
-    this.use("--faint");
-    pen.fillText(formatNumber(high || low, "plain"), LABEL_WIDTH + 4, top + 7);
   }
 
   private range(): void {

@@ -36,6 +36,10 @@ function keyed(rows: Rows, key: (record: Fields) => string): Map<string, Fields>
   return new Map(recordsOf(rows).map((record) => [key(record), record]));
 }
 
+function nameAndId(name: string, id: string | null | undefined): string {
+  return id == null || name.split(/\W+/).includes(id) ? name : `${name} ${id}`;
+}
+
 interface Placing {
   groupKey: string;
   groupLabel: string;
@@ -119,14 +123,14 @@ class Namer {
     rank: number,
   ): Placing {
     const process = this.processes.get(`${upid}`);
-    const threadLabel = thread ? [`${thread.name ?? "Thread"} ${thread.tid}`] : [];
+    const threadLabel = thread ? [nameAndId(thread.name ?? "Thread", thread.tid)] : [];
     const own = names.filter(
       (name) => name !== thread?.name && (name !== process?.name || names.length === 1),
     );
     return {
       groupKey: process ? `p${upid}` : "global",
       groupLabel: process
-        ? `${process.name ?? "Process"} ${process.pid ?? ""}`
+        ? nameAndId(process.name ?? "Process", process.pid)
         : thread
           ? "Threads"
           : "Global",

@@ -1,0 +1,192 @@
+"""The report page and the timeline, in Chromium."""
+
+from urllib.parse import parse_qs, urlsplit
+
+import pytest
+from browser import View, chromium, eventually, requested_addresses
+from made_traces import FOUNDING, chrome, repeated, span
+
+selenium = pytest.importorskip("selenium.webdriver")
+MARKUP = "</script><b>bold</b><img src=x>"
+LABEL_WIDTH = 230
+
+
+@pytest.fixture(scope="module")
+def shared_driver():
+    with chromium() as driver:
+        yield driver
+
+
+@pytest.fixture
+def driver(shared_driver):
+    shared_driver.get("about:blank")
+    requested_addresses(shared_driver)
+    shared_driver.get_log("browser")
+    return shared_driver
+
+
+def values(driver, selector, property="textContent"):
+    script = "return [...document.querySelectorAll(arguments[0])].map((one) => one[arguments[1]])"
+    return driver.execute_script(script, selector, property)
+
+
+def open_page(weft, driver, *arguments):
+    weft(*arguments, "-o", "page.html")
+    address = (weft.folder / "page.html").as_uri()
+    driver.get(address)
+    assert driver.get_log("browser") == []
+    assert requested_addresses(driver) == [address]
+    assert values(driver, "p.error") == []
+
+
+@pytest.mark.parametrize("name", FOUNDING)
+def test_a_page_has_plots_and_the_figures_of_sql(weft, driver, name):
+    open_page(weft, driver, "report", FOUNDING[name])
+    assert values(driver, "figure svg")
+    reports = [one.removeprefix("report-") for one in values(driver, "section:has(table)", "id")]
+    assert reports
+    for report in reports[:3]:
+        shown = values(driver, f"#report-{report} tbody tr:first-child td", "title")
+        want = weft.row(FOUNDING[name], f"FROM report_{report} LIMIT 1")
+        for text, value in zip(shown, want, strict=True):
+            if isinstance(value, float):
+                assert float(text) == pytest.approx(value)
+            elif type(value) in (int, str):
+                assert text == str(value)
+
+
+def test_markup_stays_text_and_tables_sort(weft, driver):
+    trace = chrome(weft, "<i>.json", repeated(MARKUP, 2, 900), repeated("often", 30, 1, tid=2))
+    open_page(weft, driver, "report", trace)
+    names = "#report-slices tbody td:first-child"
+    assert values(driver, names) == [MARKUP, "often"]
+    assert values(driver, "b, i, img") == []
+    driver.find_element("xpath", "//*[@id='report-slices']//button[.='count']").click()
+    assert values(driver, names) == ["often", MARKUP]
+
+
+def test_a_page_does_not_grow_with_the_trace(weft):
+    for count in 1000, 20000:
+        trace = chrome(weft, "t.json", [span(f"name {i}", i, 1) for i in range(count)])
+        weft("report", trace, "-o", f"{count}.html")
+    assert (weft.folder / "20000.html").stat().st_size < 1.05 * (
+        weft.folder / "1000.html"
+    ).stat().st_size
+
+
+def test_the_page_of_a_comparison(weft, driver):
+    old, new = (
+        chrome(weft, f"{dur}.json", repeated("gemm", 9, dur, 0), repeated("copy", 9, 50, 0, tid=2))
+        for dur in (500, 600)
+    )
+    open_page(weft, driver, "diff", old, new)
+    assert values(driver, "#findings li")[0] == "gemm (slice) is 20.0% slower."
+    assert values(driver, "figure svg")
+
+
+class Timeline:
+    def __init__(self, driver, address):
+        self.driver = driver
+        driver.get(address)
+        self.canvas = driver.find_element("id", "canvas")
+        self.window = None
+        self.moved()
+
+    def moved(self):
+        """Waits for the address to hold another window, and returns it."""
+
+        def window():
+            words = parse_qs(urlsplit(self.driver.current_url).fragment)
+            found = "start" in words and (int(words["start"][0]), int(words["span"][0]))
+            return (
+                found != self.window and self.canvas.get_attribute("aria-busy") == "false" and found
+            )
+
+        self.window = eventually(window)
+        return self.window
+
+    def at(self, x, y):
+        size = self.canvas.size
+        return selenium.ActionChains(self.driver, duration=0).move_to_element_with_offset(
+            self.canvas, x - size["width"] // 2, y - size["height"] // 2
+        )
+
+    def x_of(self, ts):
+        start, length = self.window
+        return LABEL_WIDTH + (ts - start) * (self.canvas.size["width"] - LABEL_WIDTH) // length
+
+    def details(self, heading):
+        eventually(lambda: [text for text in values(self.driver, "#details h2") if heading in text])
+        return dict(
+            zip(values(self.driver, "#details dt"), values(self.driver, "#details dd"), strict=True)
+        )
+
+    def ask(self, sql):
+        box = self.driver.find_element("id", "sql")
+        box.clear()
+        box.send_keys(sql, selenium.Keys.CONTROL, selenium.Keys.ENTER)
+        return eventually(lambda: values(self.driver, "#rows td"))
+
+
+def test_the_timeline_of_all_founding_formats(weft, driver):
+    inputs = [*FOUNDING.values(), "--align", "start"]
+    with View(*inputs) as view:
+        timeline = Timeline(driver, view.address)
+        start, length = timeline.window
+        timeline.at(800, 100).send_keys("ww").perform()
+        zoomed_start, zoomed = timeline.moved()
+        assert zoomed == pytest.approx(length / 1.69, rel=0.01) and zoomed_start > start
+        timeline.at(800, 100).send_keys("d").perform()
+        assert timeline.moved() == (pytest.approx(zoomed_start + zoomed // 10, abs=2), zoomed)
+
+        counts = "SELECT count(*) FROM slice WHERE dur > 0 GROUP BY trace_id ORDER BY trace_id"
+        assert timeline.ask(counts) == [str(count) for (count,) in weft.rows(inputs, counts)]
+
+        name, ts, dur = weft.row(
+            inputs, "SELECT name, ts, dur FROM gpu_launch WHERE kind = 'kernel' ORDER BY ts LIMIT 1"
+        )
+        driver.find_element("id", "whole").click()
+        driver.find_element("id", "search").send_keys(name, selenium.Keys.ENTER)
+        details = timeline.details(name)
+        assert details["ts"].startswith(f"{ts} ") and details["dur"].startswith(f"{dur} ns")
+        driver.find_element("css selector", "#details button").click()
+        assert timeline.details(details["flow from"])["flow to"] == name
+
+        assert driver.get_log("browser") == []
+        assert all(address.startswith(view.address) for address in requested_addresses(driver))
+
+
+def test_clicks_ranges_pins_and_the_address_at_nanosecond_zoom(weft, driver):
+    base = 1_712_195_495_505_582_000
+    events = [
+        span(MARKUP, 0.101, 0.007, args={"big": 2**63 - 1}),
+        span("next", 0.108, 0.003),
+        span("far", 10**6, 1),
+    ]
+    trace = chrome(weft, "t.json", events, baseTimeNanoseconds=base)
+    first_row = 34 + 22 + 10
+    with View(trace) as view:
+        timeline = Timeline(driver, f"{view.address}#start={base + 95}&span=20")
+        timeline.at(timeline.x_of(base + 108) - 9, first_row).click().perform()
+        details = timeline.details(MARKUP)
+        assert details["ts"].startswith(f"{base + 101} ") and details["big"] == str(2**63 - 1)
+        assert values(driver, "b, img") == []
+        timeline.at(timeline.x_of(base + 108) + 9, first_row).click().perform()
+        assert timeline.details("next")["dur"].startswith("3 ns")
+
+        timeline.at(LABEL_WIDTH - 12, first_row).click().perform()
+        shared = eventually(lambda: "pin=" in driver.current_url and driver.current_url)
+        driver.get("about:blank")
+        timeline = Timeline(driver, shared)
+        assert timeline.window == (base + 95, 20) and timeline.details("next")
+
+        left, right = timeline.x_of(base + 104), timeline.x_of(base + 110)
+        timeline.at(left, 20).click_and_hold().move_by_offset(right - left, 0).release().perform()
+        timeline.details("Time within 6 ns")
+        assert values(driver, "#details td", "title") == [MARKUP, "1", "4", "next", "1", "2"]
+
+        timeline.ask("SELECT ts, dur, track_id FROM slice WHERE name = 'far'")
+        driver.find_element("css selector", "#rows tbody tr").click()
+        assert timeline.details("far")["dur"].startswith("1000 ns")
+        start, length = timeline.moved()
+        assert start < base + 10**9 < start + length < start + 5000

@@ -1,0 +1,124 @@
+"""Tables under DuckDB, the styles of output, and the shell."""
+
+import csv
+import io
+import json
+import os
+import pty
+import select
+import subprocess
+
+from harness import PROGRAM
+from made_traces import FOUNDING, chrome, span
+
+GEM5 = FOUNDING["gem5"]
+AWKWARD = 'a,"b"\n|*c*|\x1b[31m é'
+
+
+def test_text_stays_text_in_every_style(weft):
+    trace = chrome(weft, "t.json", span(AWKWARD, 0, 1))
+
+    def shown(style):
+        return weft.text(
+            "sql", trace, "-f", style, "-c", "SELECT name, '' AS e, NULL AS n FROM slice"
+        )
+
+    assert list(csv.reader(io.StringIO(shown("csv"))))[1] == [AWKWARD, "", ""]
+    assert shown("csv").endswith(',"",\n')
+    assert json.loads(shown("json")) == [{"name": AWKWARD, "e": "", "n": None}]
+    assert 'a,"b"\\n|*c*|\\x1b[31m é' in shown("table")
+    assert "\\|\\*c\\*\\|" in shown("markdown") and shown("markdown").count("\n") == 3
+
+
+def test_values_of_every_type_are_exact(weft):
+    values = {
+        "18446744073709551615::UBIGINT": 2**64 - 1,
+        "-170141183460469231731687303715884105727": 1 - 2**127,
+        "0.5::DECIMAL(2, 2)": 0.5,
+        "'nan'::DOUBLE": "NaN",
+        "[1, NULL]": [1, None],
+        "[[true], []]": [[True], []],
+        "{day: DATE '2020-01-02', raw: 'ab'::BLOB}": {"day": "2020-01-02", "raw": "6162"},
+        "MAP {1: 'x'}": {"1": "x"},
+        "'{\"a\": [1]}'::JSON": {"a": [1]},
+        "'00000000-0000-4000-8000-000000000001'::UUID": "00000000-0000-4000-8000-000000000001",
+    }
+    assert weft.row(GEM5, f"SELECT {', '.join(values)}") == tuple(values.values())
+
+
+def test_inputs_are_united_with_unique_ids(weft):
+    first = chrome(weft, "a.json", span("a", 0, 1))
+    second = chrome(weft, "b.json", span("b", 0, 1))
+    joined = "SELECT s.trace_id, s.name FROM slice s JOIN track t ON t.id = track_id ORDER BY 1"
+    assert weft.rows([first, GEM5, second], joined) == [(0, "a"), (2, "b")]
+
+
+def test_named_values_of_different_inputs_keep_their_meaning(weft):
+    query = "SELECT type_name::VARCHAR, count(*) FROM gem5_inst GROUP BY 1"
+    once = dict(weft.rows(GEM5, query))
+    assert dict(weft.rows([GEM5, GEM5], query)) == {name: 2 * n for name, n in once.items()}
+    query = "SELECT name::VARCHAR, count(*) FROM event GROUP BY 1"
+    apart = weft.rows(FOUNDING["ctf"], query) + weft.rows(FOUNDING["perfetto"], query)
+    assert sorted(weft.rows([FOUNDING["ctf"], FOUNDING["perfetto"]], query)) == sorted(apart)
+
+
+def test_tables_are_listed_and_views_say_what_they_need(weft):
+    names = {name for (name,) in weft.rows(GEM5, "SHOW TABLES")}
+    assert {"gem5_inst", "slice", "gpu_launch", "report_gpu_devices"} <= names
+    done = weft("sql", GEM5, "-c", "FROM report_phos_findings", status=1)
+    assert b"does not apply to this trace" in done.stderr
+
+
+def test_a_large_sort_spills_within_the_limit(weft):
+    query = "SELECT count(*), min(n) FROM (SELECT row_number() OVER (ORDER BY hash(range)) AS n FROM range(4000000))"
+    assert weft.row([GEM5, "--memory-limit", "64MiB"], query) == (4000000, 1)
+
+
+def test_sql_from_a_pipe(weft):
+    assert (
+        weft.text("sql", GEM5, "-f", "csv", stdin=b"CREATE TABLE t AS SELECT 7 AS n; FROM t")
+        == "n\n7\n"
+    )
+
+
+class Terminal:
+    def __init__(self, home, *arguments):
+        self.ours, theirs = pty.openpty()
+        self.process = subprocess.Popen(
+            ["setsid", "--ctty", PROGRAM, *arguments],
+            stdin=theirs,
+            stdout=theirs,
+            stderr=theirs,
+            env={**os.environ, "HOME": str(home), "TERM": "xterm"},
+        )
+        os.close(theirs)
+        self.unread = b""
+
+    def type(self, keys, until):
+        os.write(self.ours, keys)
+        while until not in self.unread:
+            assert select.select([self.ours], [], [], 60)[0], self.unread
+            self.unread += os.read(self.ours, 4096)
+        self.unread = self.unread.split(until, 1)[1]
+
+    def leave(self):
+        self.type(b"", b"weft> ")
+        os.write(self.ours, b".quit\n")
+        assert self.process.wait(60) == 0
+        os.close(self.ours)
+
+
+def test_the_shell_completes_remembers_and_survives_ctrl_c(weft):
+    shell = Terminal(weft.folder, "sql", GEM5)
+    shell.type(b"", b"weft> ")
+    shell.type(b"SELECT sum(hash(range)) FROM range(1e15::BIGINT);\n", b" s\x1b[K")  # the bar
+    shell.type(b"\x03", b"interrupted")
+    shell.type(b"", b"weft> ")
+    shell.type(b"SELECT upper(kind) || ';'\n", b"... ")
+    shell.type(b"FROM gem5_hea\t;\n", b"INST;")
+    shell.leave()
+
+    later = Terminal(weft.folder, "sql", GEM5)
+    later.type(b"", b"weft> ")
+    later.type(b"\x1b[A\x1b[A\n", b"INST;")
+    later.leave()
