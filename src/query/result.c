@@ -8,6 +8,7 @@ struct Result {
     size_t count;
     ValueType *types;
     ColumnDef *columns;
+    Map names; // to how often each has been asked for
     Batch *batch;
     Buffer text;
 };
@@ -40,6 +41,15 @@ static weft_type scalar_type(const ValueType *type) {
     }
 }
 
+// A repeated name gains _1, _2 and so on, or a JSON object would keep only one of the columns.
+static const char *unique_name(Result *result, const char *name) {
+    size_t *repeats = map_put(&result->names, text_of(name), sizeof *repeats, NULL);
+    if (!repeats || !(*repeats)++)
+        return repeats ? name : NULL;
+    name = arena_printf(&result->names.arena, "%s_%zu", name, *repeats - 1);
+    return name ? unique_name(result, name) : NULL;
+}
+
 static bool describe_columns(Result *result) {
     size_t count = duckdb_column_count(&result->rows);
     result->types = calloc(count + 1, sizeof *result->types);
@@ -53,10 +63,12 @@ static bool describe_columns(Result *result) {
             return false;
         bool is_list = type->id == DUCKDB_TYPE_LIST;
         result->columns[i] = (ColumnDef){
-            .name = duckdb_column_name(&result->rows, i),
+            .name = unique_name(result, duckdb_column_name(&result->rows, i)),
             .type = scalar_type(is_list ? type->parts : type),
             .is_list = is_list,
         };
+        if (!result->columns[i].name)
+            return false;
     }
     return true;
 }
@@ -87,6 +99,7 @@ void result_close(Result *result) {
         value_type_free(&result->types[i]);
     free(result->types);
     free(result->columns);
+    map_free(&result->names);
     buffer_free(&result->text);
     duckdb_destroy_result(&result->rows);
     duckdb_destroy_prepare(&result->statement);

@@ -6,6 +6,7 @@ static const ColumnDef TRACE_COLUMNS[] = {
     COLUMN("clock", TEXT),
     COLUMN("offset_ns", INT64),
 };
+static const ColumnDef FACT_COLUMNS[] = {COLUMN("name", TEXT), COLUMN("value", TEXT)};
 static const ColumnDef PROBLEM_COLUMNS[] = {
     COLUMN("severity", TEXT), COLUMN("code", TEXT),         COLUMN("count", INT64),
     COLUMN("file", TEXT),     COLUMN("byte_offset", INT64), COLUMN("message", TEXT),
@@ -80,6 +81,19 @@ static bool put_trace(const Scan *scan, size_t row, Batch *batch) {
     return true;
 }
 
+static bool start_facts(Scan *scan, weft_error *error) {
+    if (!trace_survey(scan->trace, error))
+        return false;
+    scan->listed_rows = scan->trace->facts.count;
+    return true;
+}
+
+static bool put_fact(const Scan *scan, size_t row, Batch *batch) {
+    put_string(batch, FACT_NAME, scan->trace->facts.items[row].name);
+    put_string(batch, FACT_VALUE, scan->trace->facts.items[row].value);
+    return true;
+}
+
 static bool start_problems(Scan *scan, weft_error *error) {
     Problems *problems = scan->shared;
     bool ok = trace_survey(scan->trace, error) && trace_problems(scan->trace, problems, error);
@@ -148,6 +162,7 @@ static bool put_track(const Scan *scan, size_t row, Batch *batch) {
 }
 
 static const ScanOps TRACE_OPS = {.start = start_trace, .put_row = put_trace};
+static const ScanOps FACT_OPS = {.start = start_facts, .put_row = put_fact};
 static const ScanOps PROBLEM_OPS = {.shared_size = sizeof(Problems),
                                     .start = start_problems,
                                     .put_row = put_problem,
@@ -163,6 +178,7 @@ static const struct {
     const ScanOps *ops;
 } COMMON_TABLES[] = {
     {"trace", TRACE_COLUMNS, COUNT_OF(TRACE_COLUMNS), &TRACE_OPS},
+    {"fact", FACT_COLUMNS, COUNT_OF(FACT_COLUMNS), &FACT_OPS},
     {"problem", PROBLEM_COLUMNS, COUNT_OF(PROBLEM_COLUMNS), &PROBLEM_OPS},
     {"process", PROCESS_COLUMNS, COUNT_OF(PROCESS_COLUMNS), &PROCESS_OPS},
     {"thread", THREAD_COLUMNS, COUNT_OF(THREAD_COLUMNS), &THREAD_OPS},

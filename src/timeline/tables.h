@@ -6,6 +6,7 @@
 #include "timeline/entities.h"
 
 enum { TRACE_PATH, TRACE_FORMAT, TRACE_CLOCK, TRACE_OFFSET_NS };
+enum { FACT_NAME, FACT_VALUE };
 enum {
     PROBLEM_SEVERITY,
     PROBLEM_CODE,
