@@ -1,0 +1,207 @@
+// Decodes a bundle of one CPU's ftrace events.
+#include "formats/perfetto/decode.h"
+#include "formats/perfetto/message.h"
+#include "formats/perfetto/numbers.h"
+
+// The packed arrays of one kind of compact event.
+typedef struct CompactKind {
+    uint32_t id;
+    unsigned detail;
+    unsigned times, tids, priorities, states, comms;
+} CompactKind;
+
+static const CompactKind SWITCHES = {
+    PF_FTRACE_SCHED_SWITCH,       DECODE_SWITCHES,
+    PF_COMPACT_SWITCH_TIME,       PF_COMPACT_SWITCH_NEXT_PID,
+    PF_COMPACT_SWITCH_NEXT_PRIO,  PF_COMPACT_SWITCH_PREV_STATE,
+    PF_COMPACT_SWITCH_COMM_INDEX,
+};
+static const CompactKind WAKINGS = {
+    PF_FTRACE_SCHED_WAKING,       DECODE_WAKINGS,         PF_COMPACT_WAKING_TIME,
+    PF_COMPACT_WAKING_PID,        PF_COMPACT_WAKING_PRIO, PF_COMPACT_WAKING_TARGET_CPU,
+    PF_COMPACT_WAKING_COMM_INDEX,
+};
+
+static ALWAYS_INLINE bool decode_event(const Chunk *chunk, weft_text bytes, RawEvent *event) {
+    Cursor cursor = cursor_of(bytes);
+    bool has_time = false;
+    *event = (RawEvent){.at = chunk_span(chunk, bytes).at};
+    if (LIKELY(*cursor.at == WIRE_TAG(PF_FTRACE_TIMESTAMP, WIRE_VARINT) && bytes.size)) {
+        cursor.at = varint_read(cursor.at + 1, cursor.end, &event->timestamp);
+        has_time = true;
+    }
+    for (WireField field; cursor.at < cursor.end;) {
+        if (!cursor_field(&cursor, &field))
+            return false;
+        if (field.type == WIRE_BYTES) {
+            event->id = field.number;
+            event->payload = chunk_span(chunk, field.bytes);
+        } else if (field.number == PF_FTRACE_PID) {
+            event->tid = (int32_t)field.value;
+            event->has_tid = true;
+        } else if (field.number == PF_FTRACE_TIMESTAMP) {
+            event->timestamp = field.value;
+            has_time = true;
+        }
+    }
+    return cursor.at == cursor.end && has_time && event->id;
+}
+
+static Cursor array_of(const Message *compact, unsigned number) {
+    weft_text bytes = message_bytes(compact, number);
+    return cursor_of(bytes.data ? bytes : text_of(""));
+}
+
+// The lengths of these values follow no pattern, so they are read without a branch on the first.
+static ALWAYS_INLINE bool next_value(Cursor *array, uint64_t *value) {
+    if (UNLIKELY(array->at >= array->end))
+        return false;
+    array->at = varint_read(array->at, array->end, value);
+    return array->at <= array->end;
+}
+
+static ALWAYS_INLINE bool next_small_value(Cursor *array, uint64_t *value) {
+    return array->at < array->end && cursor_varint(array, value);
+}
+
+static void outline_compact(Chunk *chunk, Cursor times, uint32_t id) {
+    const uint8_t *base = (const uint8_t *)chunk->block.bytes.data, *start = times.at;
+    uint64_t first = 0, before = 0, last = 0, delta;
+    const uint8_t *before_at = start, *last_at = start;
+    size_t count = 0;
+    for (const uint8_t *at = start; next_value(&times, &delta); at = times.at, count++) {
+        first = count ? first : delta;
+        before = last;
+        before_at = last_at;
+        last += delta;
+        last_at = at;
+    }
+    RawEvent kept[] = {{.timestamp = first, .at = (uint32_t)(start - base)},
+                       {.timestamp = before, .at = (uint32_t)(before_at - base)},
+                       {.timestamp = last, .at = (uint32_t)(last_at - base)}};
+    for (size_t i = COUNT_OF(kept) - MIN(count, COUNT_OF(kept)); i < COUNT_OF(kept); i++) {
+        kept[i].id = id;
+        kept[i].is_compact = kept[i].has_tid = true;
+        chunk->events.items[chunk->events.count++] = kept[i];
+    }
+}
+
+// Counts a fault if the arrays do not fit together.
+static void decode_compact(Chunk *chunk, const Message *compact, const CompactKind *kind,
+                           Bundle *bundle) {
+    Cursor times = array_of(compact, kind->times), tids = array_of(compact, kind->tids),
+           priorities = array_of(compact, kind->priorities),
+           states = array_of(compact, kind->states), comms = array_of(compact, kind->comms);
+    RawEvent *first = chunk->events.items + chunk->events.count, *event = first;
+    const uint8_t *base = (const uint8_t *)chunk->block.bytes.data;
+    bool is_whole = true;
+    for (uint64_t time = 0, delta, tid, priority, state, comm; times.at < times.end; event++) {
+        uint32_t at = (uint32_t)(times.at - base);
+        is_whole = next_value(&times, &delta) && next_value(&tids, &tid) &&
+                   next_small_value(&priorities, &priority) && next_value(&states, &state) &&
+                   next_value(&comms, &comm) && comm < chunk->comms.count;
+        if (UNLIKELY(!is_whole))
+            break;
+        time += delta;
+        *event = (RawEvent){time,
+                            at,
+                            kind->id,
+                            chunk->comms.items[comm],
+                            (int32_t)tid,
+                            (int32_t)priority,
+                            (int32_t)state,
+                            true,
+                            true};
+    }
+    bundle->bad_events += !is_whole || tids.at < tids.end;
+    chunk->events.count += (size_t)(event - first);
+}
+
+// Merges the events from `middle` on into those from `first`. At equal times they go first.
+static bool merge_by_time(Chunk *chunk, size_t first, size_t middle) {
+    RawEvent *events = chunk->events.items;
+    size_t held = chunk->events.count - middle;
+    if (first == middle || !held)
+        return true;
+    if (!vec_reserve_more(&chunk->spare, held))
+        return false;
+    RawEvent *later = memcpy(chunk->spare.items, events + middle, held * sizeof *events);
+    for (size_t to = chunk->events.count; held;) {
+        bool takes_earlier =
+            middle > first && events[middle - 1].timestamp >= later[held - 1].timestamp;
+        events[--to] = *(takes_earlier ? &events[middle - 1] : &later[held - 1]);
+        middle -= takes_earlier;
+        held -= !takes_earlier;
+    }
+    return true;
+}
+
+static bool add_compact(Chunk *chunk, weft_text bytes, Bundle *bundle) {
+    Message compact;
+    message_read(&compact, bytes);
+    chunk->comms.count = 0;
+    Cursor cursor = cursor_of(bytes);
+    for (weft_text comm; chunk->detail & (DECODE_SWITCHES | DECODE_WAKINGS) &&
+                         next_bytes(&cursor, PF_COMPACT_COMMS, &comm);)
+        if (!vec_push(&chunk->comms, chunk_span(chunk, comm)))
+            return false;
+    bundle->bad_events += !message_is_whole(bytes);
+    for (int is_switch = 0; is_switch < 2; is_switch++) {
+        const CompactKind *kind = is_switch ? &SWITCHES : &WAKINGS;
+        size_t middle = chunk->events.count, most = message_bytes(&compact, kind->priorities).size;
+        if (!vec_reserve_more(&chunk->events, (chunk->detail & kind->detail ? most : 0) + 3))
+            return false;
+        if (chunk->detail & kind->detail)
+            decode_compact(chunk, &compact, kind, bundle);
+        else if (chunk->detail & DECODE_OUTLINE)
+            outline_compact(chunk, array_of(&compact, kind->times), kind->id);
+        if (!merge_by_time(chunk, bundle->first_event, middle))
+            return false;
+    }
+    return true;
+}
+
+static void note_bundle_field(const WireField *field, Bundle *bundle, weft_text *compact) {
+    if (field->number == PF_BUNDLE_CPU) {
+        bundle->cpu = (uint32_t)MIN(field->value, MAX_CPUS);
+    } else if (field->number == PF_BUNDLE_COMPACT_SCHED) {
+        *compact = field->bytes;
+    } else if (field->number == PF_BUNDLE_CLOCK) {
+        bundle->clock = (uint32_t)field->value;
+    } else if (field->number == PF_BUNDLE_PREVIOUS_END_TIMESTAMP ||
+               field->number == PF_BUNDLE_LAST_READ_TIMESTAMP) {
+        bundle->has_previous_end = true;
+        bundle->previous_end = field->value;
+    } else {
+        bundle->has_rare_fields |= field->value || field->type == WIRE_BYTES;
+    }
+}
+
+bool decode_bundle(Chunk *chunk, Packet *packet) {
+    Bundle bundle = {.first_event = (uint32_t)chunk->events.count};
+    weft_text compact = {0};
+    Cursor cursor = cursor_of(chunk_text(chunk, packet->payload));
+    bool is_whole = true;
+    for (WireField field; cursor.at < cursor.end && (is_whole = cursor_field(&cursor, &field));) {
+        if (UNLIKELY(field.number != PF_BUNDLE_EVENTS || field.type != WIRE_BYTES)) {
+            note_bundle_field(&field, &bundle, &compact);
+            continue;
+        }
+        if (!vec_reserve_more(&chunk->events, 1))
+            return false;
+        bool is_valid = decode_event(chunk, field.bytes, &chunk->events.items[chunk->events.count]);
+        chunk->events.count += is_valid;
+        bundle.bad_events += !is_valid;
+    }
+    if (!is_whole || bundle.cpu == MAX_CPUS) {
+        chunk->events.count = bundle.first_event;
+        packet->flags |= BAD_PAYLOAD;
+        return true;
+    }
+    if (compact.data && chunk->detail & (DECODE_SWITCHES | DECODE_WAKINGS | DECODE_OUTLINE) &&
+        !add_compact(chunk, compact, &bundle))
+        return false;
+    bundle.event_count = (uint32_t)chunk->events.count - bundle.first_event;
+    packet->bundle = (uint32_t)chunk->bundles.count;
+    return vec_push(&chunk->bundles, bundle);
+}

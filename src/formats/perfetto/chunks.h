@@ -1,0 +1,22 @@
+// A trace's decoded chunks in file order. Threads decode a few ahead, and the caller helps them
+// whenever it would have to wait.
+#pragma once
+
+#include "formats/perfetto/decode.h"
+
+typedef struct Chunks Chunks;
+
+typedef struct ChunkRequest {
+    const Input *input;
+    ProblemLog *log;
+    size_t threads;
+    unsigned detail;
+    const uint8_t *details; // if not NULL, one for each of the first `detail_count` chunks
+    size_t detail_count;
+} ChunkRequest;
+
+Chunks *chunks_open(const ChunkRequest *request, weft_error *error);
+// Sets `chunk`, which is valid until the next call, or NULL after the last.
+bool chunks_next(Chunks *chunks, const Chunk **chunk, weft_error *error);
+// Accepts NULL.
+void chunks_close(Chunks *chunks);

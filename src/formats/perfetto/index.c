@@ -1,0 +1,451 @@
+#include "formats/perfetto/index.h"
+
+#include "base/number.h"
+
+#define RECENT_DESCRIPTORS 1024
+
+typedef struct Indexer {
+    Index *index;
+    Walk walk;
+    ChunkSummary chunk;
+    Map losses_at_start; // by CPU
+    bool keeps_old_events;
+    Descriptor *recent[RECENT_DESCRIPTORS], spare;
+} Indexer;
+
+static void *put_by_key(Indexer *indexer, Map *map, int64_t key, size_t size, bool *added) {
+    void *value = map_put(map, KEY_OF(key), size, added);
+    indexer->walk.failed |= !value;
+    return value;
+}
+
+// NULL for no text.
+static const char *keep_text(Indexer *indexer, weft_text text) {
+    const char *kept = text.size ? arena_copy(&indexer->index->arena, text.data, text.size) : NULL;
+    indexer->walk.failed |= text.size && !kept;
+    return kept;
+}
+
+static ALWAYS_INLINE void note_time(Indexer *indexer, int64_t ts) {
+    indexer->chunk.first_ts = MIN(indexer->chunk.first_ts, ts);
+    indexer->chunk.last_ts = MAX(indexer->chunk.last_ts, ts);
+}
+
+static ALWAYS_INLINE Descriptor *descriptor_of(Indexer *indexer, uint64_t uuid) {
+    uint32_t machine = indexer->walk.sequence->machine;
+    Descriptor **recent = &indexer->recent[uuid % RECENT_DESCRIPTORS];
+    if (LIKELY(*recent && (*recent)->uuid == uuid && (*recent)->machine == machine))
+        return *recent;
+    uint64_t key[] = {machine, uuid};
+    bool added;
+    *recent = map_put(&indexer->index->descriptors, KEY_OF(key), sizeof **recent, &added);
+    if (!*recent) {
+        indexer->walk.failed = true;
+        return &indexer->spare;
+    }
+    if (added)
+        **recent = (Descriptor){.uuid = uuid,
+                                .machine = machine,
+                                .pid = UNKNOWN,
+                                .tid = UNKNOWN,
+                                .multiplier = 1,
+                                .first_ts = UNKNOWN,
+                                .last_ts = UNKNOWN};
+    return *recent;
+}
+
+// Whether this is the first thread to be declared with its tid.
+static bool claim_tid(Indexer *indexer, const Message *thread) {
+    int64_t key = task_key(indexer->walk.sequence->machine, message_int32(thread, PF_THREAD_TID));
+    bool added;
+    int64_t *pid = put_by_key(indexer, &indexer->index->pids_of_tids, key, sizeof *pid, &added);
+    if (pid && added)
+        *pid = message_int32(thread, PF_THREAD_PID);
+    return pid && added;
+}
+
+static void name_owner(Indexer *indexer, Descriptor *track, weft_text name) {
+    if (name.size && !(track->owner_name && text_is(name, track->owner_name)))
+        track->owner_name = keep_text(indexer, name);
+}
+
+static void describe_owner(Indexer *indexer, Descriptor *track, const Message *fields) {
+    weft_text thread = message_bytes(fields, PF_TRACK_THREAD),
+              process = message_bytes(fields, PF_TRACK_PROCESS);
+    Message owner;
+    message_read(&owner, thread.data ? thread : process);
+    if (!message_has(&owner, PF_PROCESS_PID) ||
+        (thread.data && !message_has(&owner, PF_THREAD_TID)))
+        return;
+    weft_text name = message_bytes(&owner, thread.data ? PF_THREAD_NAME : PF_PROCESS_NAME);
+    name_owner(indexer, track,
+               name.size || track->owner_name ? name : find_bytes(process, PF_PROCESS_CMDLINE));
+    if (track->pid != UNKNOWN)
+        return;
+    track->pid = message_int32(&owner, PF_PROCESS_PID);
+    if (thread.data) {
+        track->tid = (int64_t)message_uint(&owner, PF_THREAD_TID);
+        track->is_own_track = track->tid == (int32_t)track->tid && claim_tid(indexer, &owner);
+    } else {
+        put_by_key(indexer, &indexer->index->process_tracks, task_key(track->machine, track->pid),
+                   0, &track->is_own_track);
+    }
+}
+
+static void describe_counter(Descriptor *track, weft_text bytes) {
+    Message counter;
+    message_read(&counter, bytes);
+    int64_t multiplier = (int64_t)message_uint(&counter, PF_COUNTER_MULTIPLIER);
+    uint64_t builtin = message_uint(&counter, PF_COUNTER_BUILTIN);
+    track->is_counter = true;
+    track->is_incremental = message_uint(&counter, PF_COUNTER_IS_INCREMENTAL);
+    track->multiplier = MAX(multiplier, 1);
+    if (!track->name && builtin == PF_BUILTIN_THREAD_TIME)
+        track->name = "thread_time";
+    else if (!track->name && builtin == PF_BUILTIN_THREAD_INSTRUCTIONS)
+        track->name = "thread_instruction_count";
+}
+
+static void take_descriptor(Indexer *indexer) {
+    static const unsigned NAMES[] = {PF_TRACK_NAME, PF_TRACK_STATIC_NAME, PF_TRACK_ATRACE_NAME};
+    Message fields;
+    message_read(&fields, walk_payload(&indexer->walk));
+    Descriptor *track = descriptor_of(indexer, message_uint(&fields, PF_TRACK_UUID));
+    for (size_t i = 0; i < COUNT_OF(NAMES) && !track->name; i++)
+        track->name = keep_text(indexer, message_bytes(&fields, NAMES[i]));
+    describe_owner(indexer, track, &fields);
+    if (track->is_declared)
+        return;
+    track->is_declared = true;
+    track->parent = message_uint(&fields, PF_TRACK_PARENT_UUID);
+    if (track->parent)
+        descriptor_of(indexer, track->parent)->is_parent = true;
+    if (track->pid == UNKNOWN && message_bytes(&fields, PF_TRACK_COUNTER).data)
+        describe_counter(track, message_bytes(&fields, PF_TRACK_COUNTER));
+}
+
+static ALWAYS_INLINE void take_track_event(Indexer *indexer) {
+    const Walk *walk = &indexer->walk;
+    uint64_t uuid = walk_track_uuid(walk);
+    Descriptor *track = descriptor_of(indexer, uuid);
+    track->is_unordered |= walk->ts < track->last_ts;
+    track->last_ts = walk->ts;
+    if (UNLIKELY(track->first_ts == UNKNOWN)) {
+        track->first_ts = walk->ts;
+        indexer->index->has_track_events = true;
+    }
+    if (UNLIKELY(!uuid))
+        indexer->index->has_loose_events |=
+            walk->sequence->state.has_thread || walk->packet->flags & HAS_LEGACY;
+    if (walk->packet->flags & (HAS_COUNTERS | HAS_STATE) || walk->is_relative)
+        indexer->chunk.is_plain &= walk->packet->type == PF_TYPE_COUNTER &&
+                                   !track->is_incremental && !(walk->packet->flags & HAS_STATE) &&
+                                   !walk->is_relative;
+    note_time(indexer, walk->ts);
+}
+
+static void take_rare_fields(Indexer *indexer, const Bundle *bundle) {
+    Walk *walk = &indexer->walk;
+    WireField field;
+    for (Cursor cursor = cursor_of(walk_payload(walk)); cursor_field(&cursor, &field);) {
+        if (field.number == PF_BUNDLE_DESCRIPTORS && field.type == WIRE_BYTES)
+            layouts_describe(&indexer->index->layouts, field.bytes);
+        else if (field.number == PF_BUNDLE_LOST_EVENTS && field.value)
+            walk_report(walk, &PROBLEM_LOST_EVENTS, 1,
+                        "the kernel's buffer for CPU %" PRIu32 " overflowed before this bundle",
+                        bundle->cpu);
+        else if (field.number == PF_BUNDLE_ERRORS)
+            walk_report(walk, &PROBLEM_LOST_EVENTS, 1,
+                        "the recorder could not parse a page of CPU %" PRIu32 "'s events",
+                        bundle->cpu);
+    }
+}
+
+static void note_rebirth(Indexer *indexer, const RawEvent *event, int64_t ts) {
+    Message fields;
+    message_read(&fields, chunk_text(indexer->walk.chunk, event->payload));
+    bool is_new = event->id == PF_FTRACE_NEW_TASK;
+    int32_t tid = message_int32(&fields, is_new ? PF_NEW_TASK_PID : PF_FREE_TASK_PID);
+    Rebirth rebirth = {task_key(indexer->walk.sequence->machine, tid), ts + !is_new};
+    indexer->walk.failed |= tid && !vec_push(&indexer->index->rebirths, rebirth);
+}
+
+static ALWAYS_INLINE void take_event(Indexer *indexer, const RawEvent *event, int64_t ts,
+                                     CpuSummary *cpu) {
+    Index *index = indexer->index;
+    uint32_t id = event->id;
+    Layout *layout = id < PF_FTRACE_ID_LIMIT ? index->layouts.defined[id] : NULL;
+    if (UNLIKELY(!layout))
+        layout =
+            layouts_learn(&index->layouts, id, chunk_text(indexer->walk.chunk, event->payload));
+    if (LIKELY(layout))
+        layout->count++;
+    note_time(indexer, ts);
+    if (id == PF_FTRACE_SCHED_SWITCH || id == PF_FTRACE_SCHED_SWITCH_WITH_CTRS) {
+        int64_t *last =
+            id == PF_FTRACE_SCHED_SWITCH ? &cpu->last_switch_ts : &cpu->last_counters_ts;
+        index->are_cpus_unordered |= ts < *last;
+        *last = MAX(*last, ts);
+    } else if (UNLIKELY(id == PF_FTRACE_NEW_TASK || id == PF_FTRACE_FREE_TASK)) {
+        note_rebirth(indexer, event, ts);
+    }
+}
+
+static void take_bundle(Indexer *indexer) {
+    Walk *walk = &indexer->walk;
+    Index *index = indexer->index;
+    const Bundle *bundle = &walk->chunk->bundles.items[walk->packet->bundle];
+    uint32_t clock = walk_bundle_clock(walk, bundle);
+    bool is_first;
+    CpuSummary *cpu =
+        put_by_key(indexer, &index->cpus, task_key(walk->sequence->machine, bundle->cpu),
+                   sizeof *cpu, &is_first);
+    if (!cpu)
+        return;
+    if (is_first)
+        *cpu = (CpuSummary){UNKNOWN, UNKNOWN};
+    if (is_first && bundle->has_previous_end) {
+        int64_t valid_from = walk_time(walk, clock, bundle->previous_end);
+        index->all_cpus_start = MAX(index->all_cpus_start, valid_from);
+    }
+    if (bundle->has_rare_fields)
+        take_rare_fields(indexer, bundle);
+    if (bundle->bad_events)
+        walk_report(walk, &PROBLEM_CORRUPT, bundle->bad_events,
+                    "a bundle has malformed ftrace events, which are skipped");
+    indexer->chunk.is_plain &= !is_first && !bundle->has_rare_fields;
+    for (size_t i = 0; i < bundle->event_count; i++) {
+        const RawEvent *event = &walk->chunk->events.items[bundle->first_event + i];
+        int64_t ts = walk_time(walk, clock, event->timestamp);
+        if (LIKELY(ts != UNKNOWN))
+            take_event(indexer, event, ts, cpu);
+    }
+}
+
+// The kernel's counts of lost events run on from earlier sessions, so only their growth matters.
+static void take_ftrace_stats(Indexer *indexer) {
+    Walk *walk = &indexer->walk;
+    Message stats, cpu;
+    message_read(&stats, walk_payload(walk));
+    indexer->keeps_old_events |= message_uint(&stats, PF_STATS_PRESERVES_BUFFER) != 0;
+    Cursor cursor = cursor_of(walk_payload(walk));
+    for (weft_text bytes; next_bytes(&cursor, PF_STATS_CPUS, &bytes);) {
+        message_read(&cpu, bytes);
+        int32_t number = message_int32(&cpu, PF_STATS_CPU);
+        uint64_t lost = message_uint(&cpu, PF_STATS_OVERRUN) + message_uint(&cpu, PF_STATS_DROPPED);
+        bool is_first;
+        uint64_t *before =
+            put_by_key(indexer, &indexer->losses_at_start,
+                       task_key(walk->sequence->machine, number), sizeof lost, &is_first);
+        if (!before)
+            return;
+        if (message_uint(&stats, PF_STATS_PHASE) == PF_STATS_AT_END && !is_first && lost > *before)
+            walk_report(walk, &PROBLEM_LOST_EVENTS, lost - *before,
+                        "the kernel lost %" PRIu64 " events on CPU %" PRId32, lost - *before,
+                        number);
+        *before = lost;
+    }
+}
+
+static void take_system_info(Indexer *indexer) {
+    Index *index = indexer->index;
+    weft_text payload = walk_payload(&indexer->walk);
+    Message names;
+    message_read(&names, find_bytes(payload, PF_SYSTEM_UTSNAME));
+    weft_text release = message_bytes(&names, PF_UTS_RELEASE), rest = release;
+    if (!index->fingerprint)
+        index->fingerprint = keep_text(indexer, find_bytes(payload, PF_SYSTEM_FINGERPRINT));
+    if (!index->system)
+        index->system = keep_text(indexer, release);
+    uint64_t major, minor = 0;
+    if (!release.size || !parse_digits(text_split(&rest, '.'), 10, &major))
+        return;
+    for (size_t i = 0; i < MIN(rest.size, 3) && digit_value(rest.data[i]) < 10; i++)
+        minor = minor * 10 + digit_value(rest.data[i]);
+    uint64_t *version = put_by_key(indexer, &index->kernels, indexer->walk.sequence->machine,
+                                   sizeof *version, NULL);
+    if (version)
+        *version = major * 1000 + minor;
+}
+
+static void take_other(Indexer *indexer) {
+    Walk *walk = &indexer->walk;
+    Index *index = indexer->index;
+    uint16_t kind = walk->packet->kind;
+    Message fields;
+    indexer->chunk.is_plain &=
+        kind == PF_PACKET_FTRACE_EVENTS && !(walk->packet->flags & HAS_STATE) && !walk->is_relative;
+    index->has_frames |= kind == PF_PACKET_FRAME_TIMELINE;
+    index->has_task_states |= kind == PF_PACKET_TASK_STATE;
+    index->has_frequencies |= kind == PF_PACKET_CPU_FREQUENCY;
+    if (walk->ts != UNKNOWN && (kind == PF_PACKET_FRAME_TIMELINE || kind == PF_PACKET_TASK_STATE))
+        note_time(indexer, walk->ts);
+    if (kind == PF_PACKET_FTRACE_EVENTS) {
+        take_bundle(indexer);
+    } else if (kind == PF_PACKET_TRACK_DESCRIPTOR) {
+        take_descriptor(indexer);
+    } else if (kind == PF_PACKET_FTRACE_STATS) {
+        take_ftrace_stats(indexer);
+    } else if (kind == PF_PACKET_SYSTEM_INFO) {
+        take_system_info(indexer);
+    } else if (kind == PF_PACKET_THREAD_DESCRIPTOR) {
+        message_read(&fields, walk_payload(walk));
+        claim_tid(indexer, &fields);
+    } else if (kind == PF_PACKET_SERVICE_EVENT) {
+        message_read(&fields, walk_payload(walk));
+        walk->has_given_times = true;
+        if (message_uint(&fields, PF_SERVICE_TRACING_STARTED) && index->tracing_start == UNKNOWN)
+            index->tracing_start = walk->ts;
+    }
+}
+
+static ChunkSummary empty_summary(const Chunk *chunk) {
+    uint32_t start = chunk->block.frames.items[0].start;
+    return (ChunkSummary){
+        .pos = chunk->pos + start,
+        .offset = packet_block_offset(&chunk->block, start),
+        .first_ts = INT64_MAX,
+        .last_ts = UNKNOWN,
+        .earliest_after = INT64_MAX,
+        .was_compressed = chunk->block.was_compressed,
+        .is_plain = true,
+    };
+}
+
+static bool read_chunks(Indexer *indexer, weft_error *error) {
+    Walk *walk = &indexer->walk;
+    while (walk_next_chunk(walk, error)) {
+        if (!walk->chunk)
+            return true;
+        indexer->chunk = empty_summary(walk->chunk);
+        size_t taken = 0;
+        for (; walk_next_packet(walk); taken++) {
+            if (LIKELY(walk->packet->kind == PF_PACKET_TRACK_EVENT))
+                take_track_event(indexer);
+            else
+                take_other(indexer);
+        }
+        indexer->chunk.is_plain &= taken == walk->chunk->packets.count;
+        indexer->index->packet_count += walk->chunk->packets.count;
+        walk->failed |=
+            !vec_push(&indexer->index->chunks, indexer->chunk) || indexer->index->layouts.failed;
+        if (indexer->index->layouts.is_too_large)
+            return fail(error, WEFT_ERROR_FORMAT,
+                        "%s: byte %" PRId64
+                        ": it has over %d kinds of ftrace event, or one with over %d fields",
+                        walk->request.input->name, walk->chunk->block.offset, MAX_LAYOUTS,
+                        MAX_EVENT_FIELDS);
+    }
+    return false;
+}
+
+static int compare_rebirths(const void *left, const void *right) {
+    const Rebirth *a = left, *b = right;
+    return a->task != b->task ? COMPARE(a->task, b->task) : COMPARE(a->ts, b->ts);
+}
+
+static void complete(Indexer *indexer) {
+    Index *index = indexer->index;
+    if (indexer->keeps_old_events)
+        index->tracing_start = UNKNOWN;
+    index->all_cpus_start = MAX(index->all_cpus_start, index->tracing_start);
+    vec_sort(&index->rebirths, compare_rebirths);
+    for (size_t i = index->chunks.count; i-- > 1;) {
+        const ChunkSummary *later = &index->chunks.items[i];
+        index->chunks.items[i - 1].earliest_after = MIN(later->first_ts, later->earliest_after);
+    }
+    index->clocks = indexer->walk.clocks;
+    indexer->walk.clocks = (Clocks){0};
+}
+
+static bool build_once(Index *index, Walk start, bool *was_hasty, weft_error *error) {
+    *index = (Index){.tracing_start = UNKNOWN, .all_cpus_start = UNKNOWN};
+    Indexer *indexer = calloc(1, sizeof *indexer);
+    if (!indexer)
+        return fail_memory(error);
+    ProblemLog log = PROBLEM_LOG_INIT;
+    indexer->index = index;
+    indexer->walk = start;
+    indexer->walk.request.log = &log;
+    layouts_open(&index->layouts);
+    indexer->walk.failed = index->layouts.failed;
+    bool ok = walk_open(&indexer->walk, error) && read_chunks(indexer, error);
+    *was_hasty = indexer->walk.was_hasty && !start.all_clocks;
+    complete(indexer);
+    walk_close(&indexer->walk);
+    if (!*was_hasty)
+        problems_absorb(&start.trace->found_by_scans, &log);
+    problems_free(&log);
+    map_free(&indexer->losses_at_start);
+    free(indexer);
+    return ok;
+}
+
+bool pf_index_build(Index *index, Trace *trace, const Input *input, weft_error *error) {
+    Walk start = {
+        .trace = trace,
+        .request = {.input = input, .detail = DECODE_TRACK_EVENTS | DECODE_FTRACE | DECODE_OUTLINE},
+    };
+    bool was_hasty;
+    if (!build_once(index, start, &was_hasty, error))
+        return false;
+    if (!was_hasty)
+        return true;
+    // Some times came before the snapshots that explain them, so it starts over knowing all.
+    Clocks clocks = index->clocks;
+    index->clocks = (Clocks){0};
+    pf_index_free(index);
+    start.all_clocks = &clocks;
+    bool ok = build_once(index, start, &was_hasty, error);
+    clocks_free(&clocks);
+    return ok;
+}
+
+const Descriptor *pf_index_descriptor(const Index *index, uint32_t machine, uint64_t uuid) {
+    uint64_t key[] = {machine, uuid};
+    return map_find(&index->descriptors, KEY_OF(key));
+}
+
+void pf_index_lifetime(const Index *index, int64_t task, int64_t ts, int64_t *from,
+                       int64_t *until) {
+    const Rebirth *all = index->rebirths.items, now = {task, ts};
+    size_t low = 0;
+    for (size_t high = index->rebirths.count; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (compare_rebirths(&all[middle], &now) <= 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    *from = low && all[low - 1].task == task ? all[low - 1].ts : INT64_MIN;
+    *until = low < index->rebirths.count && all[low].task == task ? all[low].ts : INT64_MAX;
+}
+
+size_t pf_index_chunk_at(const Index *index, int64_t pos) {
+    size_t low = 0;
+    for (size_t high = index->chunks.count; high - low > 1;) {
+        size_t middle = (low + high) / 2;
+        *(index->chunks.items[middle].pos <= pos ? &low : &high) = middle;
+    }
+    return low;
+}
+
+int64_t pf_index_offset(const Index *index, int64_t pos) {
+    if (!index->chunks.count)
+        return UNKNOWN;
+    const ChunkSummary *chunk = &index->chunks.items[pf_index_chunk_at(index, pos)];
+    return chunk->offset + (chunk->was_compressed ? 0 : pos - chunk->pos);
+}
+
+void pf_index_free(Index *index) {
+    clocks_free(&index->clocks);
+    layouts_free(&index->layouts);
+    map_free(&index->descriptors);
+    map_free(&index->pids_of_tids);
+    map_free(&index->process_tracks);
+    map_free(&index->cpus);
+    map_free(&index->kernels);
+    vec_free(&index->rebirths);
+    vec_free(&index->chunks);
+    arena_free(&index->arena);
+}

@@ -1,0 +1,72 @@
+// What one quick pass learns when a trace is opened, since later readings need it beforehand:
+// clocks, tracks, kinds of event, and how far the file is from the order of time.
+#pragma once
+
+#include "formats/perfetto/layouts.h"
+#include "formats/perfetto/walk.h"
+
+// A track of track events. One that no packet describes has only its uuid.
+typedef struct Descriptor {
+    uint64_t uuid, parent;
+    uint32_t machine;
+    const char *name, *owner_name; // the second is its thread's or process's
+    int64_t pid, tid;              // each may be UNKNOWN
+    int64_t multiplier;
+    int64_t first_ts, last_ts;
+    bool is_declared, is_counter, is_incremental, is_parent;
+    bool is_own_track; // the first of its thread or process, whose slices others may share
+    bool is_unordered; // the file has its events out of order
+} Descriptor;
+
+// From this time on a tid means another thread.
+typedef struct Rebirth {
+    int64_t task, ts;
+} Rebirth;
+
+typedef struct CpuSummary {
+    int64_t last_switch_ts, last_counters_ts;
+} CpuSummary;
+
+typedef struct ChunkSummary {
+    int64_t pos, offset; // of its first packet
+    int64_t first_ts, last_ts;
+    int64_t earliest_after; // of all later chunks, so that what is earlier can be put in order
+    bool was_compressed;
+    bool is_plain; // nothing in it bears on other chunks
+} ChunkSummary;
+
+typedef struct Index {
+    Clocks clocks;
+    Layouts layouts;
+    Map descriptors;  // by machine and uuid
+    Map pids_of_tids; // by task_key: the first pid declared with a tid
+    Map process_tracks;
+    Map cpus;    // CpuSummary, by task_key of machine and CPU
+    Map kernels; // by machine: the version, as 1000 * major + minor
+    VEC(Rebirth) rebirths;
+    VEC(ChunkSummary) chunks;
+    Arena arena;
+
+    uint64_t packet_count;
+    int64_t tracing_start;  // ftrace events before it are left over from earlier, and dropped
+    int64_t all_cpus_start; // those before it are kept as events, but not interpreted
+    bool has_track_events, has_frames, has_task_states, has_frequencies;
+    bool has_loose_events; // legacy track events that find their thread without a uuid
+    bool are_cpus_unordered;
+    const char *system, *fingerprint;
+} Index;
+
+static inline int64_t task_key(uint32_t machine, int64_t id) {
+    return (int64_t)((uint64_t)machine << 32 ^ (uint64_t)(uint32_t)id);
+}
+
+bool pf_index_build(Index *index, Trace *trace, const Input *input, weft_error *error);
+// NULL if there is none.
+const Descriptor *pf_index_descriptor(const Index *index, uint32_t machine, uint64_t uuid);
+// The times between which a tid means the same thread as at `ts`; `until` is excluded.
+void pf_index_lifetime(const Index *index, int64_t task, int64_t ts, int64_t *from, int64_t *until);
+// The chunk that holds a pos. The index must have one.
+size_t pf_index_chunk_at(const Index *index, int64_t pos);
+// Where a pos lies in the file.
+int64_t pf_index_offset(const Index *index, int64_t pos);
+void pf_index_free(Index *index);

@@ -1,0 +1,50 @@
+// The strings that a sequence refers to by number.
+#pragma once
+
+#include "base/map.h"
+
+// Text that may be absent. One that `lasts` is valid UTF-8 and lives as long as the reading, so
+// it is neither checked nor copied again.
+typedef struct Name {
+    const char *data;
+    uint32_t size;
+    bool lasts;
+} Name;
+
+#define LASTING_NAME(literal) ((Name){literal, sizeof(literal) - 1, true})
+
+static inline Name name_of(weft_text text) {
+    return (Name){text.data, (uint32_t)text.size, false};
+}
+
+static inline weft_text name_text(Name name) {
+    return (weft_text){name.data, name.size};
+}
+
+typedef enum InternedKind {
+    INTERNED_CATEGORY,
+    INTERNED_NAME,
+    INTERNED_ANNOTATION_NAME,
+    INTERNED_ANNOTATION_STRING,
+    INTERNED_SYMBOL,
+    INTERNED_KINDS
+} InternedKind;
+
+// A zeroed one is empty.
+typedef struct Interned {
+    VEC(Name) dense[INTERNED_KINDS];
+    Map sparse;
+    Arena texts; // those that are not in the pool
+} Interned;
+
+// Takes in the entries of an InternedData message whose kind's bit is in `kinds`. Up to a limit
+// their text goes to `pool`, which all sequences share. False when memory runs out.
+bool interned_add(Interned *interned, weft_text message, unsigned kinds, Map *pool);
+Name interned_find_sparse(const Interned *interned, InternedKind kind, uint64_t iid);
+void interned_free(Interned *interned);
+
+static inline Name interned_find(const Interned *interned, InternedKind kind, uint64_t iid) {
+    if (LIKELY(iid < interned->dense[kind].count && interned->dense[kind].items[iid].data))
+        return interned->dense[kind].items[iid];
+    return interned_find_sparse(interned, kind, iid);
+}
