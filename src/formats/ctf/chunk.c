@@ -215,6 +215,11 @@ static bool frame_packets(Framer *framer, CtfEntry *entry, weft_error *error) {
         uint64_t size = framer->head.content_size;
         if (!frame_events(framer, size == UINT64_MAX ? size : packet.origin + size, error))
             return false;
+        // Without a begin time, a packet starts when the one before it ended.
+        const uint8_t *sizes = framer->head.class->role_sizes;
+        if (!sizes[CTF_TIME] && size <= (part->end - offset) * 8)
+            run->clock = ctf_advance_clock(run->clock, run->roles[CTF_END_TIME],
+                                           ctf_mask(sizes[CTF_END_TIME]));
     }
     entry->at = run->cursor.at == CTF_NOWHERE ? CTF_NOWHERE : run->cursor.at + chunk->shift;
     entry->clock = run->clock;

@@ -131,5 +131,6 @@ const Format CTF_FORMAT = {
     .open = open_ctf,
     .close = close_ctf,
     .dump = ctf_dump,
+    .cut = ctf_cut,
     .own_style = DUMP_BABELTRACE,
 };

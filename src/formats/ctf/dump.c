@@ -29,8 +29,12 @@ static void release_items(Printer *printer) {
 }
 
 static bool start(Scan *scan, weft_error *error) {
-    *(CtfMerge *)scan->shared =
-        (CtfMerge){.ctf = scan->trace->reader, .log = &scan->problems, .scan = scan};
+    *(CtfMerge *)scan->shared = (CtfMerge){
+        .ctf = scan->trace->reader,
+        .log = &scan->problems,
+        .scan = scan,
+        .time =
+            *(const DumpStyle *)scan->table->data == DUMP_BABELTRACE ? ctf_babeltrace_time : NULL};
     return ctf_walk_start(scan, error);
 }
 

@@ -22,8 +22,8 @@ typedef struct Indexer {
     uint64_t part_size;
 
     // Of the current stream.
-    bool has_packet, may_extend;
-    uint64_t discarded, sequence;
+    bool may_extend; // the last part
+    CtfCounters counters;
     Map overlap; // packets that a later file may repeat
 } Indexer;
 
@@ -61,23 +61,16 @@ static bool share_stream(const Opening *a, const Opening *b) {
 
 static void find_losses(Indexer *indexer) {
     const CtfPackets *packets = &indexer->packets;
-    const uint8_t *sizes = packets->class->role_sizes;
-    const uint64_t *roles = packets->run.roles;
     const char *path = packets->handle.file->path;
-    // A 64-bit counter cannot have wrapped, yet LTTng sometimes writes 0 into one.
-    uint64_t events = (roles[CTF_DISCARDED] - indexer->discarded) & ctf_mask(sizes[CTF_DISCARDED]);
-    if (events && (sizes[CTF_DISCARDED] < 64 || roles[CTF_DISCARDED] > indexer->discarded)) {
-        problems_add(packets->log, &PROBLEM_LOST_EVENTS, path, (int64_t)packets->offset, events,
-                     "the tracer discarded %" PRIu64 " events %s", events,
-                     indexer->has_packet ? "since the packet before" : "up to its first packet");
-        indexer->discarded = roles[CTF_DISCARDED];
-    }
-    uint64_t gap = (roles[CTF_SEQUENCE] - indexer->sequence) & ctf_mask(sizes[CTF_SEQUENCE]);
-    if (indexer->has_packet && gap > 1 && gap <= INT64_MAX)
-        problems_add(packets->log, &PROBLEM_LOST_PACKETS, path, (int64_t)packets->offset, gap - 1,
-                     "%" PRIu64 " packets are missing before this one", gap - 1);
-    indexer->sequence = roles[CTF_SEQUENCE];
-    indexer->has_packet = true;
+    bool is_first = !indexer->counters.has_packet;
+    CtfLosses lost = ctf_count_losses(&indexer->counters, packets->class, packets->run.roles);
+    if (lost.events)
+        problems_add(packets->log, &PROBLEM_LOST_EVENTS, path, (int64_t)packets->offset,
+                     lost.events, "the tracer discarded %" PRIu64 " events %s", lost.events,
+                     is_first ? "up to its first packet" : "since the packet before");
+    if (lost.packets)
+        problems_add(packets->log, &PROBLEM_LOST_PACKETS, path, (int64_t)packets->offset,
+                     lost.packets, "%" PRIu64 " packets are missing before this one", lost.packets);
 }
 
 static bool add_parts(Indexer *indexer) {
@@ -165,8 +158,7 @@ static bool make_streams(Indexer *indexer, weft_error *error) {
         if (!i || !share_stream(opening - 1, opening)) {
             if (!vec_push(&ctf->streams, (CtfStream){opening->class, ctf->parts.count, 0}))
                 return fail_memory(error);
-            indexer->has_packet = false;
-            indexer->discarded = 0;
+            indexer->counters = (CtfCounters){0};
             map_free(&indexer->overlap);
         }
         opening->file->base = base;

@@ -48,7 +48,8 @@ static Step settle(CtfMerge *merge, CtfLane *lane, weft_error *error) {
         for (; state->held && state->next < state->held->chunk.events.count; state->next++) {
             const CtfEvent *event = &state->held->chunk.events.items[state->next];
             if (!merge->wants || merge->wants(event->class)) {
-                lane->ts = ctf_event_ts(event);
+                lane->ts = merge->time ? merge->time(event->class->stream->clock, event->cycles)
+                                       : ctf_event_ts(event);
                 return STEP_MORE;
             }
         }

@@ -19,9 +19,11 @@ typedef bool CtfFilter(const CtfEventClass *class);
 
 typedef struct CtfMerge {
     Ctf *ctf;
-    CtfFilter *wants; // NULL for all events
-    ProblemLog *log;  // or NULL
-    Scan *scan;       // told of progress; or NULL
+    CtfFilter *wants;                                        // NULL for all events
+    ProblemLog *log;                                         // or NULL
+    Scan *scan;                                              // told of progress; or NULL
+    int64_t (*time)(const CtfClock *clock, uint64_t cycles); // NULL for ctf_time
+
     struct CtfLaneState *states;
     VEC(CtfLane) heap;
 
@@ -30,7 +32,7 @@ typedef struct CtfMerge {
     const CtfEvent *event;
 } CtfMerge;
 
-// Start with the first four members set and the rest zero.
+// Start with the first five members set and the rest zero.
 Step ctf_merge_next(CtfMerge *merge, weft_error *error);
 void ctf_merge_close(CtfMerge *merge);
 // Accepts NULL.

@@ -93,7 +93,6 @@ static bool set_offset(CtfClock *clock, __int128_t seconds, __int128_t cycles) {
     clock->seconds = seconds;
     clock->cycles = cycles;
     clock->offset_ns = (int64_t)offset;
-    clock->remainder = (uint64_t)remainder;
     __uint128_t room = (__uint128_t)(INT64_MAX - 1 - offset) * clock->frequency / NS_PER_SECOND;
     clock->max_cycles = (uint64_t)MIN(room, UINT64_MAX);
     return true;

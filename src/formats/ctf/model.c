@@ -2,6 +2,16 @@
 
 #include "base/json.h"
 
+// A reading between two nanoseconds must be rounded. That is done as Babeltrace does it, so that
+// the two agree, but only while its double is good to the nanosecond.
+uint64_t ctf_cycles_to_ns(uint64_t cycles, uint64_t frequency) {
+    __uint128_t scaled = (__uint128_t)cycles * NS_PER_SECOND;
+    uint64_t floor = (uint64_t)(scaled / frequency);
+    if (floor >> 52 || (__uint128_t)floor * frequency == scaled)
+        return floor;
+    return MAX(floor, (uint64_t)(1e9 * (double)cycles / (double)frequency));
+}
+
 const char *ctf_keep_text(CtfTrace *trace, weft_text text) {
     if (utf8_is_valid(text))
         return arena_copy(&trace->arena, text.data, text.size);

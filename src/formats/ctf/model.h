@@ -116,7 +116,6 @@ typedef struct CtfClock {
     __int128_t seconds, cycles; // the offset, as written
     bool is_epoch;
     int64_t offset_ns;   // rounded down
-    uint64_t remainder;  // what that left, in 1/frequency ns
     uint64_t max_cycles; // the last reading that a `ts` can hold
 } CtfClock;
 
@@ -230,13 +229,14 @@ static inline uint64_t ctf_advance_clock(uint64_t clock, uint64_t reading, uint6
     return clock + ((reading - clock) & mask);
 }
 
+uint64_t ctf_cycles_to_ns(uint64_t cycles, uint64_t frequency);
+
 // UNKNOWN without a clock, or out of range.
 static inline int64_t ctf_time(const CtfClock *clock, uint64_t cycles) {
     if (!clock || cycles > clock->max_cycles)
         return UNKNOWN;
     if (clock->frequency != NS_PER_SECOND)
-        cycles =
-            (uint64_t)(((__uint128_t)cycles * NS_PER_SECOND + clock->remainder) / clock->frequency);
+        cycles = ctf_cycles_to_ns(cycles, clock->frequency);
     return (int64_t)((uint64_t)clock->offset_ns + cycles);
 }
 

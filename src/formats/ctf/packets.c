@@ -151,3 +151,20 @@ Step ctf_packets_next(CtfPackets *packets, weft_error *error) {
     }
     return STEP_END;
 }
+
+CtfLosses ctf_count_losses(CtfCounters *counters, const CtfStreamClass *class,
+                           const uint64_t *roles) {
+    const uint8_t *sizes = class->role_sizes;
+    CtfLosses lost = {0};
+    // A 64-bit count cannot have wrapped, yet LTTng sometimes writes 0 into one.
+    if (sizes[CTF_DISCARDED] < 64 || roles[CTF_DISCARDED] > counters->discarded) {
+        lost.events = (roles[CTF_DISCARDED] - counters->discarded) & ctf_mask(sizes[CTF_DISCARDED]);
+        counters->discarded = roles[CTF_DISCARDED];
+    }
+    uint64_t gap = (roles[CTF_SEQUENCE] - counters->sequence) & ctf_mask(sizes[CTF_SEQUENCE]);
+    if (counters->has_packet && gap > 1 && gap <= INT64_MAX)
+        lost.packets = gap - 1;
+    counters->sequence = roles[CTF_SEQUENCE];
+    counters->has_packet = true;
+    return lost;
+}

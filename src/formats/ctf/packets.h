@@ -23,3 +23,17 @@ bool ctf_packets_open(CtfPackets *packets, const Ctf *ctf, const CtfFile *file, 
                       weft_error *error);
 Step ctf_packets_next(CtfPackets *packets, weft_error *error);
 void ctf_packets_close(CtfPackets *packets);
+
+// Where a stream's running counts stand. Start it zeroed.
+typedef struct CtfCounters {
+    bool has_packet;
+    uint64_t discarded, sequence;
+} CtfCounters;
+
+typedef struct CtfLosses {
+    uint64_t events, packets;
+} CtfLosses;
+
+// What was lost between the last packet and the one that has these `roles`.
+CtfLosses ctf_count_losses(CtfCounters *counters, const CtfStreamClass *class,
+                           const uint64_t *roles);

@@ -17,5 +17,7 @@ void ctf_print_pairs(Buffer *out, CtfRecord *record, size_t first, size_t end, C
 // The event's contexts and payload as one object.
 void ctf_print_json_fields(Buffer *out, CtfRecord *record);
 
+// Babeltrace scales through a double, so its last digits can differ from those of `ts`.
+int64_t ctf_babeltrace_time(const CtfClock *clock, uint64_t cycles);
 // A line of `babeltrace2 --clock-seconds --no-delta`.
 void ctf_print_babeltrace(Buffer *out, CtfRecord *record, uint64_t cycles);

@@ -1,3 +1,5 @@
+#include <math.h>
+
 #include "base/number.h"
 #include "formats/ctf/print.h"
 
@@ -47,6 +49,33 @@ static void print_integer(Buffer *out, const CtfField *field, uint64_t value) {
         print_int(out, (int64_t)value);
     } else {
         print_uint(out, value);
+    }
+}
+
+// As %g. Scaling by an exact power of ten rounds the same way as printf unless it lands near a
+// half.
+static void print_float(Buffer *out, double value) {
+    static const uint64_t powers[] = {1,      10,      100,      1000,      10000,
+                                      100000, 1000000, 10000000, 100000000, 1000000000};
+    double size = fabs(value);
+    unsigned decimals = 0;
+    while (decimals < COUNT_OF(powers) - 1 && size * (double)powers[decimals] < 1e5)
+        decimals++;
+    double scaled = size * (double)powers[decimals];
+    bool is_plain = scaled >= 1e5 && scaled < 999999;
+    double fraction = is_plain ? scaled - (double)(uint32_t)scaled : 0.5;
+    if (fabs(fraction - 0.5) < 1e-6) {
+        print_significant(out, value, 6);
+        return;
+    }
+    uint64_t digits = (uint32_t)scaled + (fraction > 0.5);
+    for (; decimals && digits % 10 == 0; decimals--)
+        digits /= 10;
+    buffer_add(out, "-", value < 0);
+    print_uint(out, digits / powers[decimals]);
+    if (decimals) {
+        buffer_add_char(out, '.');
+        print_padded(out, digits % powers[decimals], decimals);
     }
 }
 
@@ -119,7 +148,7 @@ static void print_scalar(Buffer *out, CtfRecord *record, const CtfField *field, 
     else if (ctf_is_integer(field))
         print_enum(out, record, field, value.bits);
     else if (field->kind == CTF_FLOAT)
-        print_significant(out, ctf_float(field, value.bits), 6);
+        print_float(out, ctf_float(field, value.bits));
     else if (field->kind == CTF_BOOL)
         buffer_add_string(out, value.bits ? "true" : "false");
     else if (field->kind == CTF_BITS)
@@ -138,6 +167,12 @@ static ALWAYS_INLINE void print_name(Buffer *out, const CtfField *member, bool i
     *to++ = ' ';
     to = mempcpy(mempcpy(to, name.data, name.size), " = ", 3);
     out->size = (size_t)(to - out->data);
+}
+
+// Babeltrace shows an optional that holds an empty one as empty itself.
+static bool is_empty_optional(CtfCursor *cursor, const CtfField *field) {
+    return field->kind == CTF_OPTIONAL && field->parent->kind == CTF_OPTIONAL &&
+           !ctf_read_choice(cursor, field);
 }
 
 static void print_field(Buffer *out, CtfRecord *record, CtfCursor *cursor, const CtfField *field) {
@@ -162,7 +197,7 @@ static void print_field(Buffer *out, CtfRecord *record, CtfCursor *cursor, const
             print_field(out, record, cursor, field->members);
         }
         buffer_add_string(out, " ]");
-    } else if ((field = ctf_read_choice(cursor, field))) {
+    } else if ((field = ctf_read_choice(cursor, field)) && !is_empty_optional(cursor, field)) {
         buffer_add_string(out, "{ ");
         print_field(out, record, cursor, field);
         buffer_add_string(out, " }");
@@ -192,8 +227,7 @@ static __int128_t through_double(__int128_t cycles, uint64_t frequency) {
     return (__int128_t)(1e9 * (double)cycles / (double)frequency);
 }
 
-// Babeltrace scales through a double, so its last digits can differ from the exact `ts`.
-static int64_t shown_time(const CtfClock *clock, uint64_t cycles) {
+int64_t ctf_babeltrace_time(const CtfClock *clock, uint64_t cycles) {
     int64_t exact = ctf_time(clock, cycles);
     if (exact == UNKNOWN || clock->frequency == NS_PER_SECOND)
         return exact;
@@ -216,7 +250,7 @@ static void print_time(Buffer *out, int64_t ts) {
 void ctf_print_babeltrace(Buffer *out, CtfRecord *record, uint64_t cycles) {
     const CtfEventClass *class = record->class;
     const CtfStreamClass *stream = class->stream;
-    int64_t ts = shown_time(stream->clock, cycles);
+    int64_t ts = ctf_babeltrace_time(stream->clock, cycles);
     if (ts != UNKNOWN)
         print_time(out, ts);
     buffer_add_text(out, stream->trace->origin);
