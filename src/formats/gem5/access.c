@@ -43,6 +43,14 @@ static ALWAYS_INLINE void put_access(Gem5Kind kind, const Gem5 *gem5, const Chun
     batch->rows++;
 }
 
+static ALWAYS_INLINE void pass_plain_instructions(Cursor *unread) {
+    InstView view;
+    const uint8_t *at = unread->at, *end;
+    while ((end = view_inst_without_access(at, unread->end, &view)))
+        at = end;
+    unread->at = at;
+}
+
 static ALWAYS_INLINE void fill_kind(Gem5Kind kind, Worker *worker, Batch *batch) {
     const Gem5 *gem5 = worker->scan->trace->reader;
     AccessWorker *own = worker->own;
@@ -50,12 +58,14 @@ static ALWAYS_INLINE void fill_kind(Gem5Kind kind, Worker *worker, Batch *batch)
     while (batch->rows < BATCH_ROWS) {
         if (next < count) {
             put_access(kind, gem5, &own->chunk, next++, batch);
-        } else if (chunk_next(worker, &own->chunk, kind)) {
-            next = 0;
-            count = access_count(kind, &own->chunk.record);
-        } else {
-            break;
+            continue;
         }
+        if (kind == GEM5_INST)
+            pass_plain_instructions(&own->chunk.unread);
+        if (!chunk_next(worker, &own->chunk, kind))
+            break;
+        next = 0;
+        count = access_count(kind, &own->chunk.record);
     }
     own->next = next;
     own->count = count;

@@ -37,16 +37,28 @@ const uint8_t *gem5_find_records(Gem5Kind kind, Cursor bytes, Record *scratch);
 
 bool gem5_chunk_next_carefully(Worker *worker);
 
+// The end of the record at `at`, if it is short and whole; otherwise NULL.
+static ALWAYS_INLINE const uint8_t *short_record_end(const uint8_t *at, const uint8_t *limit) {
+    size_t size = *at;
+    return LIKELY(size < 0x80 && size < (size_t)(limit - at)) ? at + 1 + size : NULL;
+}
+
 // Sets the chunk's `record`, or returns false at its end. Damage is logged and passed over.
 static ALWAYS_INLINE bool chunk_next(Worker *worker, Chunk *chunk, Gem5Kind kind) {
-    const uint8_t *at = chunk->unread.at;
-    size_t size = *at;
-    if (UNLIKELY(size >= 0x80 || size >= (size_t)(chunk->unread.end - at) ||
-                 !quick_parse(kind, (Cursor){at + 1, at + 1 + size}, &chunk->record)))
+    const uint8_t *at = chunk->unread.at, *end = short_record_end(at, chunk->unread.end);
+    if (UNLIKELY(!end || !quick_parse(kind, (Cursor){at + 1, end}, &chunk->record)))
         return gem5_chunk_next_carefully(worker);
     chunk->stored = at;
-    chunk->unread.at = at + 1 + size;
+    chunk->unread.at = end;
     return true;
+}
+
+// The end of the instruction at `at`, if it is a plain one without accesses; otherwise NULL.
+static ALWAYS_INLINE const uint8_t *view_inst_without_access(const uint8_t *at,
+                                                             const uint8_t *limit, InstView *view) {
+    const uint8_t *end = short_record_end(at, limit),
+                  *tail = end ? view_head(at + 1, end, view) : NULL;
+    return tail && view_tail(tail, end, view) ? end : NULL;
 }
 
 static inline int64_t chunk_pos(const Chunk *chunk) {

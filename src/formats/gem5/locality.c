@@ -5,6 +5,8 @@
 
 #define MAX_PERIODS 200
 #define MAX_LINES (UINT32_C(1) << 29) // in the pages touched, so that slots fit in 32 bits
+#define RECENT_PAGES ((size_t)1 << 16)
+#define LOOK_AHEAD 8 // accesses; far enough to hide a miss in the host's own cache
 #define LEAST_SLOTS (UINT32_C(1) << 16)
 
 typedef struct Page {
@@ -35,11 +37,25 @@ typedef struct Tracker {
     int page_shift;       // from a line's number to its page's
     Recency recency;
     Map pages;
-    Page *recent[4096]; // by the number's low bits
+    Page **recent; // by recent_index
 } Tracker;
 
+// Regions tend to start at round addresses, so the high bits count too.
+static size_t recent_index(uint64_t number) {
+    return (number + (number >> 16) * 0x9E37) % RECENT_PAGES;
+}
+
+static void prefetch(const Tracker *tracker, uint64_t addr) {
+    const Page *page = tracker->recent[recent_index(addr / PAGE_BYTES)];
+    if (page) {
+        __builtin_prefetch(page);
+        __builtin_prefetch(
+            &page->slots[addr % PAGE_BYTES >> __builtin_ctzll(tracker->settings->line_size)]);
+    }
+}
+
 static Page *find_page(Tracker *tracker, uint64_t number, weft_error *error) {
-    Page **recent = &tracker->recent[number % COUNT_OF(tracker->recent)];
+    Page **recent = &tracker->recent[recent_index(number)];
     if (LIKELY(*recent && (*recent)->number == number))
         return *recent;
     if (map_count(&tracker->pages) << tracker->page_shift > MAX_LINES)
@@ -109,6 +125,8 @@ static Period *period_at(Tracker *tracker, uint64_t time) {
 static bool track(void *context, const Batch *batch, weft_error *error) {
     Tracker *tracker = context;
     for (size_t row = 0; row < batch->rows; row++, tracker->accesses++) {
+        if (row + LOOK_AHEAD < batch->rows)
+            prefetch(tracker, cell_or(batch, TOUCH_ADDR, row + LOOK_AHEAD, 0));
         if (!is_touch(tracker->settings, batch, row))
             continue;
         Period *period =
@@ -150,16 +168,18 @@ static bool measure(Trace *trace, weft_error *error) {
     Tracker tracker = {
         .settings = &gem5->settings,
         .result = result,
+        .recent = calloc(RECENT_PAGES, sizeof(Page *)),
         .period_width = period_width(gem5, result->is_timed),
         .page_shift = __builtin_ctzll(PAGE_BYTES / gem5->settings.line_size),
     };
-    bool ok = (renumber(&tracker) || fail_memory(error)) &&
+    bool ok = ((tracker.recent && renumber(&tracker)) || fail_memory(error)) &&
               gem5_visit(gem5->accesses, GEM5_TOUCH_COLUMNS, track, &tracker, error);
     uint64_t beyond = result->misses.count;
     for (size_t i = result->misses.count; i-- > 0;)
         beyond = result->misses.items[i] += beyond;
     gem5_recency_free(&tracker.recency);
     map_free(&tracker.pages);
+    free(tracker.recent);
     if (!ok)
         gem5_free_locality(result);
     return ok;

@@ -15,7 +15,7 @@ static ALWAYS_INLINE const uint8_t *quick_varint(const uint8_t *at, const uint8_
 }
 
 // Returns the byte after the access, or NULL.
-static ALWAYS_INLINE const uint8_t *quick_access(const uint8_t *at, Record *record) {
+static ALWAYS_INLINE const uint8_t *quick_access(const uint8_t *at, MemAccess *access) {
     const uint8_t *end = at + 2 + at[1];
     uint64_t addr, size, flags = 0;
     if (at[1] > 24 || at[2] != VARINT_TAG(MEM_ADDR))
@@ -27,49 +27,106 @@ static ALWAYS_INLINE const uint8_t *quick_access(const uint8_t *at, Record *reco
     bool has_flags = at < end && *at == VARINT_TAG(MEM_FLAGS);
     if (has_flags)
         at = quick_varint(at + 1, end, &flags);
-    if (at != end || record->accesses.count == record->accesses.capacity)
+    *access = (MemAccess){addr, (uint32_t)size, (uint32_t)flags, has_flags};
+    return at == end ? end : NULL;
+}
+
+// Where an instruction's fields lie. Checking a record costs far less than decoding it, so
+// hot loops take from this just the values that they need.
+typedef struct InstView {
+    const uint8_t *pc;
+    const uint8_t *word, *flags, *bytes; // or NULL
+    const uint8_t *middle;               // cpuid, tick and type
+} InstView;
+
+#define VIEW_MIDDLE_SIZE 13 // while cpuid and type are below 128
+
+// Checks the fields before the accesses, and returns the byte after them or NULL.
+static ALWAYS_INLINE const uint8_t *view_head(const uint8_t *at, const uint8_t *end,
+                                              InstView *view) {
+    uint64_t skipped;
+    *view = (InstView){.pc = at + 1, .middle = at};
+    if (UNLIKELY(*at != VARINT_TAG(INST_PC)))
         return NULL;
-    record->accesses.items[record->accesses.count++] =
-        (MemAccess){addr, (uint32_t)size, (uint32_t)flags, has_flags};
-    return end;
+    at = varint_read(at + 1, end, &skipped);
+    if (UNLIKELY(*at == WIRE_TAG(INST_WORD, WIRE_FIXED32))) {
+        view->word = at + 1;
+        at += 5;
+    }
+    if (UNLIKELY((load_le32(at) & 0xFF80FF) !=
+                     (VARINT_TAG(INST_CPUID) | WIRE_TAG(INST_TICK, WIRE_FIXED64) << 16) ||
+                 (load_le32(at + 11) & 0x80FF) != VARINT_TAG(INST_TYPE)))
+        return NULL;
+    view->middle = at;
+    at += VIEW_MIDDLE_SIZE;
+    if (UNLIKELY(*at == VARINT_TAG(INST_FLAGS)) && at < end) {
+        view->flags = at + 1;
+        at = varint_read(at + 1, end, &skipped);
+    }
+    return at;
+}
+
+static ALWAYS_INLINE bool starts_access(const uint8_t *at, const uint8_t *end) {
+    return *at == WIRE_TAG(INST_ACCESS, WIRE_BYTES) && at < end;
+}
+
+// Checks what follows the accesses.
+static ALWAYS_INLINE bool view_tail(const uint8_t *at, const uint8_t *end, InstView *view) {
+    if (at == end)
+        return true;
+    view->bytes = at + 2;
+    return *at == WIRE_TAG(INST_BYTES, WIRE_BYTES) && at + 2 + at[1] == end;
+}
+
+// Checks the whole record, and passes over its accesses.
+static ALWAYS_INLINE bool view_inst(const uint8_t *at, const uint8_t *end, InstView *view) {
+    MemAccess skipped;
+    at = view_head(at, end, view);
+    while (at && starts_access(at, end))
+        at = quick_access(at, &skipped);
+    return at && view_tail(at, end, view);
+}
+
+static ALWAYS_INLINE uint64_t view_varint(const uint8_t *at) {
+    uint64_t value;
+    varint_read(at, at, &value);
+    return value;
+}
+
+static ALWAYS_INLINE uint64_t view_cpuid(const InstView *view) {
+    return view->middle[1];
+}
+
+static ALWAYS_INLINE uint64_t view_tick(const InstView *view) {
+    return load_le64(view->middle + 3);
+}
+
+static ALWAYS_INLINE uint64_t view_type(const InstView *view) {
+    return view->middle[12];
 }
 
 static ALWAYS_INLINE bool quick_inst(const uint8_t *at, const uint8_t *end, Record *record) {
-    uint32_t present =
-        FIELD_BIT(INST_PC) | FIELD_BIT(INST_CPUID) | FIELD_BIT(INST_TICK) | FIELD_BIT(INST_TYPE);
-    uint64_t *values = record->values;
-    if (*at != VARINT_TAG(INST_PC))
-        return false;
-    at = varint_read(at + 1, end, &values[INST_PC]);
-    if (*at == WIRE_TAG(INST_WORD, WIRE_FIXED32)) {
-        values[INST_WORD] = load_le32(at + 1);
-        present |= FIELD_BIT(INST_WORD);
-        at += 5;
-    }
-    // cpuid, tick and type take 13 bytes while the first and last are below 128.
-    if ((load_le32(at) & 0xFF80FF) !=
-            (VARINT_TAG(INST_CPUID) | WIRE_TAG(INST_TICK, WIRE_FIXED64) << 16) ||
-        (load_le32(at + 11) & 0x80FF) != VARINT_TAG(INST_TYPE))
-        return false;
-    values[INST_CPUID] = at[1];
-    values[INST_TICK] = load_le64(at + 3);
-    values[INST_TYPE] = at[12];
-    at += 13;
-    if (at < end && *at == VARINT_TAG(INST_FLAGS)) {
-        at = varint_read(at + 1, end, &values[INST_FLAGS]);
-        values[INST_FLAGS] = (uint32_t)values[INST_FLAGS];
-        present |= FIELD_BIT(INST_FLAGS);
-    }
-    while (at < end && *at == WIRE_TAG(INST_ACCESS, WIRE_BYTES))
-        if (!(at = quick_access(at, record)))
+    InstView view;
+    for (at = view_head(at, end, &view); at && starts_access(at, end);) {
+        if (record->accesses.count == record->accesses.capacity)
             return false;
-    if (at < end && *at == WIRE_TAG(INST_BYTES, WIRE_BYTES)) {
-        record->inst_bytes = (weft_text){(const char *)at + 2, at[1]};
-        record->present = present | FIELD_BIT(INST_BYTES);
-        return at[1] == end - at - 2;
+        at = quick_access(at, &record->accesses.items[record->accesses.count++]);
     }
-    record->present = present;
-    return at == end;
+    if (!at || !view_tail(at, end, &view))
+        return false;
+    record_set(record, INST_PC, view_varint(view.pc));
+    record_set(record, INST_CPUID, view_cpuid(&view));
+    record_set(record, INST_TICK, view_tick(&view));
+    record_set(record, INST_TYPE, view_type(&view));
+    if (view.word)
+        record_set(record, INST_WORD, load_le32(view.word));
+    if (view.flags)
+        record_set(record, INST_FLAGS, (uint32_t)view_varint(view.flags));
+    if (view.bytes) {
+        record->inst_bytes = (weft_text){(const char *)view.bytes, (size_t)(end - view.bytes)};
+        record->present |= FIELD_BIT(INST_BYTES);
+    }
+    return true;
 }
 
 static ALWAYS_INLINE void quick_number(Cursor *cursor, int number, Record *record) {

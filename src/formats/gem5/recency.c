@@ -1,21 +1,28 @@
 #include "formats/gem5/recency.h"
 
-// The tree's memory holds the number of lines before each word.
+// The tree's first level is reused for the number of lines before each word.
 void gem5_recency_prepare_ranks(Recency *recency) {
     uint32_t lines = 0;
     for (uint32_t word = 0; recency->bits && word <= recency->capacity / 64; word++) {
-        recency->tree[word] = lines;
+        recency->levels[0][word] = lines;
         lines += count_bits(recency->bits[word]);
     }
 }
 
 bool gem5_recency_restart(Recency *recency, uint32_t capacity) {
     uint32_t lines = recency->lines;
+    size_t entries = capacity / 64 + 1;
     gem5_recency_free(recency);
-    recency->bits = calloc(capacity / 64 + 1, sizeof *recency->bits);
-    recency->tree = calloc(capacity / 64 + 1, sizeof *recency->tree);
-    if (!recency->bits || !recency->tree)
+    recency->bits = calloc(entries, sizeof *recency->bits);
+    if (!recency->bits)
         return false;
+    do {
+        entries = (entries + RECENCY_FANOUT - 1) / RECENCY_FANOUT;
+        uint32_t *level = calloc(entries, RECENCY_FANOUT * sizeof *level);
+        if (!level)
+            return false;
+        recency->levels[recency->level_count++] = level;
+    } while (entries > 1);
     recency->capacity = capacity;
     recency->next = 1;
     while (recency->lines < lines)
@@ -25,6 +32,7 @@ bool gem5_recency_restart(Recency *recency, uint32_t capacity) {
 
 void gem5_recency_free(Recency *recency) {
     free(recency->bits);
-    free(recency->tree);
+    for (size_t level = 0; level < recency->level_count; level++)
+        free(recency->levels[level]);
     *recency = (Recency){0};
 }

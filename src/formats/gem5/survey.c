@@ -42,12 +42,30 @@ static ALWAYS_INLINE void total_record(Gem5Kind kind, const Gem5 *gem5, const Re
     }
 }
 
+// Most instructions touch no memory, and so need only their core, tick and class.
+static void total_plain_instructions(const Gem5 *gem5, Cursor *unread, Findings *findings) {
+    InstView view;
+    const uint8_t *at = unread->at, *end;
+    int64_t count = 0;
+    for (; (end = view_inst_without_access(at, unread->end, &view)) &&
+           gem5_ns(gem5, view_tick(&view)) != UNKNOWN;
+         at = end, count++)
+        windows_at(&findings->windows, view_cpuid(&view), view_tick(&view))
+            ->totals[gem5->classes.group_of[view_type(&view)]]++;
+    findings->records += count;
+    unread->at = at;
+}
+
 static ALWAYS_INLINE void survey_kind(Gem5Kind kind, Worker *worker) {
     const Gem5 *gem5 = worker->scan->trace->reader;
     Surveyor *own = worker->own;
     const Record *record = &own->chunk.record;
     const int tick_field = GEM5_SCHEMAS[kind].tick_field;
-    while (chunk_next(worker, &own->chunk, kind)) {
+    for (;;) {
+        if (kind == GEM5_INST)
+            total_plain_instructions(gem5, &own->chunk.unread, &own->findings);
+        if (!chunk_next(worker, &own->chunk, kind))
+            return;
         own->findings.records++;
         own->findings.accesses += (int64_t)access_count(kind, record);
         if (kind == GEM5_DEP || !record_has(record, tick_field))

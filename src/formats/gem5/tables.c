@@ -1,9 +1,15 @@
 // gem5_header and the three tables of records.
 #include "formats/gem5/chunks.h"
 
+#define CLASS_SOURCES (FIELD_BIT(INST_TYPE) | FIELD_BIT(FROM_NAME))
+#define VIEWED_SOURCES                                                                             \
+    (CLASS_SOURCES | FIELD_BIT(INST_PC) | FIELD_BIT(INST_CPUID) | FIELD_BIT(INST_TICK) |           \
+     FIELD_BIT(FROM_TS) | FIELD_BIT(FROM_ENCODING))
+
 // The columns that a scan asked for.
 typedef struct Wanted {
     Column *by_source[FROM_LIMIT];
+    uint32_t sources; // the set of those
     Column *numbers[FIELD_LIMIT];
     int fields[FIELD_LIMIT]; // of `numbers`
     size_t number_count;
@@ -15,6 +21,7 @@ static void find_wanted(const RecordSchema *schema, const Batch *batch, Wanted *
     for (size_t i = 0; i < schema->column_count; i++) {
         int from = schema->columns[i].from;
         wanted->by_source[from] = batch->wanted[i];
+        wanted->sources |= batch->wanted[i] ? FIELD_BIT(from) : 0;
         if (batch->wanted[i] && from < FIELD_LIMIT) {
             wanted->fields[wanted->number_count] = from;
             wanted->numbers[wanted->number_count++] = batch->wanted[i];
@@ -77,6 +84,58 @@ static void put_rarer(const Gem5 *gem5, const Chunk *chunk, Column *const *colum
     }
 }
 
+static weft_value *values_of(const Column *column) {
+    return column ? column->values : NULL;
+}
+
+// The fast path: adds a run of plain instructions to the columns that most queries ask for.
+// `has_more` is false when only the class is wanted. Returns the next row.
+static ALWAYS_INLINE size_t fill_viewed(const Gem5 *gem5, Cursor *unread, Column *const *columns,
+                                        bool has_more, size_t row) {
+    weft_value *pcs = values_of(columns[INST_PC]), *cpuids = values_of(columns[INST_CPUID]),
+               *ticks = values_of(columns[INST_TICK]), *times = values_of(columns[FROM_TS]),
+               *types = values_of(columns[INST_TYPE]), *names = values_of(columns[FROM_NAME]),
+               *encodings = values_of(columns[FROM_ENCODING]);
+    const uint8_t *at = unread->at, *limit = unread->end, *end;
+    InstView view;
+    for (; row < BATCH_ROWS && (end = short_record_end(at, limit)) && view_inst(at + 1, end, &view);
+         row++, at = end) {
+        if (UNLIKELY(!gem5->classes.name_of[view_type(&view)]))
+            break;
+        if (names)
+            names[row].u = gem5->classes.code_of[view_type(&view)];
+        if (types)
+            types[row].u = view_type(&view);
+        if (!has_more)
+            continue;
+        if (pcs)
+            pcs[row].u = view_varint(view.pc);
+        if (cpuids)
+            cpuids[row].u = view_cpuid(&view);
+        if (ticks)
+            ticks[row].u = view_tick(&view);
+        if (times && (times[row].i = gem5_ns(gem5, view_tick(&view))) == UNKNOWN)
+            break;
+        const uint8_t *encoding = view.bytes ? view.bytes : view.word;
+        if (encodings && (!encoding || end - encoding < 4))
+            break;
+        if (encodings)
+            encodings[row].u = load_le32(encoding);
+    }
+    unread->at = at;
+    return row;
+}
+
+static size_t fill_plain_instructions(const Gem5 *gem5, Cursor *unread, const Wanted *wanted,
+                                      size_t first) {
+    size_t next = wanted->sources & ~CLASS_SOURCES
+                      ? fill_viewed(gem5, unread, wanted->by_source, true, first)
+                      : fill_viewed(gem5, unread, wanted->by_source, false, first);
+    for (uint32_t sources = wanted->sources; next > first && sources; sources &= sources - 1)
+        memset(wanted->by_source[__builtin_ctz(sources)]->valid + first, 1, next - first);
+    return next;
+}
+
 static ALWAYS_INLINE void fill_kind(Gem5Kind kind, Worker *worker, Batch *batch) {
     const Gem5 *gem5 = worker->scan->trace->reader;
     Chunk *chunk = worker->own;
@@ -86,7 +145,12 @@ static ALWAYS_INLINE void fill_kind(Gem5Kind kind, Worker *worker, Batch *batch)
     find_wanted(&GEM5_SCHEMAS[kind], batch, &wanted);
     Column *name = wanted.by_source[FROM_NAME];
     size_t row = 0, limit = BATCH_ROWS;
-    for (; row < limit && chunk_next(worker, chunk, kind); row++) {
+    bool can_view = kind == GEM5_INST && !(wanted.sources & ~VIEWED_SOURCES);
+    for (; row < limit; row++) {
+        if (can_view)
+            row = fill_plain_instructions(gem5, &chunk->unread, &wanted, row);
+        if (row == limit || !chunk_next(worker, chunk, kind))
+            break;
         for (size_t i = 0; i < wanted.number_count; i++) {
             wanted.numbers[i]->values[row].u = record->values[wanted.fields[i]];
             wanted.numbers[i]->valid[row] = record_has(record, wanted.fields[i]);
