@@ -9,7 +9,9 @@ CACHE_BYTES = 1 << 20
 def run(bench: Bench) -> None:
     packets = bench.folder / "packets.trc"
     bench.call(bench.program("make_gem5"), "packet", bench.scaled(50_000_000), packets)
-    ours = bench.measure(bench.sql(packets, "SELECT cache_bytes, misses FROM report_gem5_miss_ratio"))
+    ours = bench.measure(
+        bench.sql(packets, "SELECT cache_bytes, misses FROM report_gem5_miss_ratio")
+    )
     peer = bench.measure([bench.program("plain_lru"), packets, CACHE_BYTES])
     curve = dict(line.split(",") for line in ours.output.splitlines())
     bench.agree("misses in 1 MiB", curve.get(str(CACHE_BYTES)), peer.output.strip())

@@ -1,0 +1,147 @@
+"""Builds gem5 traces byte by byte, independently of weft's writer."""
+
+import random
+import struct
+
+from harness import SAMPLES
+
+INSTRUCTIONS = SAMPLES / "gem5/gem5_inst_rv64_timing.pb.gz"
+PACKETS = SAMPLES / "gem5/gem5_packet_cpu_l1d.trc.gz"
+ELF = ["--set", f"gem5.elf={SAMPLES / 'gem5/work.rv64.symbols'}"]
+
+READ, WRITE, CLEAN_EVICT = 1, 4, 10
+LOAD, STORE, COMP = 1, 2, 3
+
+
+def settings(**values):
+    return [word for key, value in values.items() for word in ("--set", f"gem5.{key}={value}")]
+
+
+def varint(value):
+    low, rest = value & 0x7F, value % 2**64 >> 7
+    return bytes([low | 0x80]) + varint(rest) if rest else bytes([low])
+
+
+def sized(body):
+    return varint(len(body)) + body
+
+
+def field(number, value):
+    """Nothing for None, and one field for each item of a list."""
+    if value is None:
+        return b""
+    if isinstance(value, list):
+        return b"".join(field(number, item) for item in value)
+    if isinstance(value, bytes):
+        return varint(number << 3 | 2) + sized(value)
+    return varint(number << 3) + varint(value)
+
+
+def fields(*values):
+    return b"".join(field(number, value) for number, value in enumerate(values, 1))
+
+
+def inst(
+    pc, tick=None, type=1, cpu=0, accesses=(), word=None, code=None, flags=None, node=None, more=b""
+):
+    return sized(
+        field(1, pc)
+        + (b"" if word is None else b"\x15" + struct.pack("<I", word))
+        + field(3, node)
+        + field(4, cpu)
+        + (b"" if tick is None else b"\x29" + struct.pack("<Q", tick))
+        + field(6, type)
+        + field(7, flags)
+        + field(8, [fields(*access) for access in accesses])
+        + field(9, code)
+        + more
+    )
+
+
+def packet(tick, cmd, addr, size=8, flags=None, requestor=None, pc=None):
+    return sized(fields(tick, cmd, addr, size, flags, requestor, pc))
+
+
+def dep(
+    seq,
+    type=COMP,
+    delay=0,
+    rob=(),
+    reg=(),
+    addr=None,
+    size=None,
+    flags=None,
+    weight=None,
+    pc=None,
+    v_addr=None,
+    asid=None,
+):
+    return sized(
+        fields(seq, type, addr, size, flags, list(rob), delay, list(reg), weight, pc, v_addr, asid)
+    )
+
+
+def trace(kind, records, freq=10**12, requestors=(), name=b"test"):
+    ver, extra = {
+        "inst": (0, 1),
+        "packet": (None, [fields(*entry) for entry in requestors]),
+        "dep": (None, 576),
+    }[kind]
+    return b"gem5" + sized(fields(name, ver, freq, extra)) + b"".join(records)
+
+
+def random_records(kind, count, seed):
+    """Every field present and absent, at every width."""
+    chance = random.Random(seed)
+
+    def number(bits=64):
+        return chance.getrandbits(chance.randint(1, bits))
+
+    def maybe(value):
+        return value if chance.random() < 0.85 else None
+
+    def rarely(value):
+        return value if chance.random() < 0.1 else None
+
+    def several(make):
+        return [make() for _ in range(chance.choice([0, 0, 0, 1, 1, 2, 12]))]
+
+    for index in range(count):
+        if kind == "inst":
+            accesses = several(lambda: (number(), number(32), maybe(number(32))))
+            yield inst(
+                number(),
+                index * 500,
+                maybe(number(8)),
+                maybe(number(8)),
+                accesses,
+                rarely(number(32)),
+                maybe(chance.randbytes(chance.randrange(10))),
+                rarely(number(32)),
+                rarely(number(32)),
+            )
+        elif kind == "packet":
+            yield packet(
+                index * 500,
+                number(7),
+                number(),
+                number(32),
+                maybe(number(32)),
+                maybe(number()),
+                maybe(number()),
+            )
+        else:
+            yield dep(
+                index + 1,
+                number(2),
+                number(),
+                several(number),
+                several(number),
+                maybe(number()),
+                maybe(number(32)),
+                maybe(number(32)),
+                maybe(number(32)),
+                maybe(number()),
+                maybe(number()),
+                maybe(number(32)),
+            )
