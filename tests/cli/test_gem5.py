@@ -262,13 +262,14 @@ def test_a_file_cut_at_any_byte_yields_the_records_before(weft, kind):
     sizes = range(4, len(data) + 1)
     paths = [weft.write(f"{size}", data[:size]) for size in sizes]
     query = f"""SELECT (SELECT count(*) FROM gem5_{kind} r WHERE r.trace_id = t.trace_id),
-                (SELECT list(code) FROM problem p WHERE p.trace_id = t.trace_id AND severity = 'error')
+                (SELECT list(code) FROM problem p
+                 WHERE p.trace_id = t.trace_id AND severity = 'error')
                 FROM trace t ORDER BY trace_id"""
     wanted = [
         (sum(end <= size for end in ends[1:]), None if size in ends else ["truncated"])
         for size in sizes
     ]
-    assert weft.rows([*paths, "--align", "clock"], query) == wanted
+    assert weft.rows(paths, query) == wanted
 
 
 def test_a_killed_gzip_writer(weft):
@@ -306,7 +307,7 @@ def test_damage_never_crashes_an_analysis(weft):
         paths = [weft.write(f"{kind}{number}", copy) for number, copy in enumerate(copies)]
         tables = ["counter", "gem5_block", "gem5_reuse", "gem5_stride", "gem5_critical_path"]
         query = "SELECT " + " + ".join(f"(SELECT count(*) FROM {table})" for table in tables)
-        assert weft.value([*paths, "--align", "clock"], query) > 0
+        assert weft.value(paths, query) > 0
 
 
 def test_warnings_name_their_causes(weft):

@@ -83,8 +83,8 @@ def test_op_mix_is_that_of_gem5(weft):
 
 @pytest.mark.parametrize("path", [INSTRUCTIONS, PACKETS], ids=["inst", "packet"])
 def test_misses_are_those_of_gem5(weft, path):
-    query = "SELECT sum(accesses), sum(misses), sum(writebacks) FROM gem5_cache"
-    assert weft.row([path, *L1], query) == (66138, 13795, 5761)
+    query = "SELECT sum(accesses), sum(misses) FROM gem5_cache"
+    assert weft.row([path, *L1], query) == (66138, 13795)
 
 
 @pytest.mark.parametrize(
@@ -110,6 +110,13 @@ def test_cache_is_set_associative_lru(weft, sets, ways):
         *settings(line_size=32, cache_ways=ways, cache_size=32 * sets * ways),
     ]
     assert weft.value(inputs, "SELECT sum(misses) FROM gem5_cache") == lru_misses(lines, sets, ways)
+
+
+def test_evicting_a_written_line_is_a_writeback(weft):
+    steps = [(WRITE, 0), (READ, 0), (READ, 64), (READ, 0), (READ, 64)]
+    path = weft.write("t", trace("packet", [packet(0, cmd, at) for cmd, at in steps]))
+    inputs = [path, *settings(cache_size=64, cache_ways=1)]
+    assert weft.row(inputs, "SELECT misses, writebacks FROM report_gem5_misses") == (4, 1)
 
 
 def test_reuse_distances(weft):
@@ -186,7 +193,8 @@ def test_hot_functions(weft):
 
 
 def test_function_slices_nest(weft):
-    query = """SELECT s.name, count(*), min(depth), max(depth), any_value(t.name) FROM slice s JOIN track t ON t.id = track_id
+    query = """SELECT s.name, count(*), min(depth), max(depth), any_value(t.name)
+               FROM slice s JOIN track t ON t.id = track_id
                WHERE s.name IN ('main', 'bump_counter', 'pointer_chase') GROUP BY 1 ORDER BY 1"""
     assert weft.rows([INSTRUCTIONS, *ELF], query) == [
         ("bump_counter", 2, 4, 5, "cpu0 functions"),
@@ -201,7 +209,8 @@ def test_recursion_and_tail_calls(weft):
     steps = [
         (main, CALL),
         (sort, CALL),
-        (sort, RETURN),
+        (sort, JUMP),
+        (sort + 20, RETURN),
         (sort + 4, JUMP),
         (keys, RETURN),
         (main + 4, NOP),
@@ -209,9 +218,9 @@ def test_recursion_and_tail_calls(weft):
     query = "SELECT name, ts, dur, depth FROM slice ORDER BY id"
     assert weft.rows([weft.write("t", program(steps)), *ELF], query) == [
         ("main", 0, None, 0),
-        ("quick_sort", 1, 3, 1),
-        ("quick_sort", 2, 1, 2),
-        ("fill_keys", 4, 1, 1),
+        ("quick_sort", 1, 4, 1),
+        ("quick_sort", 2, 2, 2),
+        ("fill_keys", 5, 1, 1),
     ]
     undecoded = program((pc, None) for pc in (main, sort, sort + 4, keys, main + 4))
     assert weft.rows([weft.write("t", undecoded), *ELF], query) == [

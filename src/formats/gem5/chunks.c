@@ -1,6 +1,7 @@
 #include "formats/gem5/chunks.h"
 
 #define CHUNK_SIZE (256 * KIB) // stays in a core's cache between the hop and the decoding
+#define MAX_LENGTH_SIZE 5      // of a record's length, or of a tag
 #define SYNC_RECORDS 3
 #define SYNC_RECORD_SIZE (4 * KIB)
 
@@ -31,8 +32,11 @@ const uint8_t *gem5_find_records(Gem5Kind kind, Cursor bytes, Record *scratch) {
 // Whether `bytes` could be a record whose end is missing, rather than a damaged length.
 static bool is_unfinished_record(Cursor bytes) {
     uint64_t size;
-    if (!cursor_varint(&bytes, &size))
+    if (bytes.end - bytes.at < MAX_LENGTH_SIZE &&
+        !cursor_varint(&(Cursor){bytes.at, bytes.end}, &size))
         return true;
+    if (!cursor_varint(&bytes, &size))
+        return false;
     if (size > MAX_RECORD_SIZE || size <= (size_t)(bytes.end - bytes.at))
         return false;
     // Fields come in rising order, which the records after a damaged length would not.
@@ -45,7 +49,9 @@ static bool is_unfinished_record(Cursor bytes) {
         if (field.number < last)
             return false;
         if (!is_whole)
-            return field.type == WIRE_BYTES || bytes.at > bytes.end;
+            return field.type == WIRE_BYTES ||
+                   (bytes.at > bytes.end &&
+                    before.end - before.at <= MAX_LENGTH_SIZE + MAX_VARINT_SIZE);
         last = field.number;
     }
     return true;
@@ -147,8 +153,7 @@ static void pass_damage(Worker *worker) {
     if (chunk->is_last && is_unfinished_record(bad)) {
         chunk->unread.at = bad.end;
         problems_add(log, &PROBLEM_TRUNCATED, gem5->input.name, chunk_pos(chunk), 1,
-                     "the trace ends %td bytes into a record, as it does when gem5 is killed",
-                     bad.end - bad.at);
+                     "the trace ends inside a record, as it does when gem5 is killed");
         return;
     }
     uint64_t size;
