@@ -230,7 +230,10 @@ def test_rewrite(weft):
         *convert, "gem5_inst=SELECT * REPLACE (pc + 1 AS pc) FROM gem5_inst WHERE cpuid = 1"
     )
     assert moved.stdout == trace("inst", [inst(5, 1, cpu=1), inst(9, 2, cpu=1)])
-    assert b"lacks pc" in weft(*convert, "gem5_inst=SELECT tick FROM gem5_inst", status=1).stderr
+    assert (
+        b"lacks pc"
+        in weft(*convert, "gem5_inst=SELECT * REPLACE (NULL AS pc) FROM gem5_inst", status=1).stderr
+    )
 
 
 def test_two_kinds_cannot_share_a_file(weft):
