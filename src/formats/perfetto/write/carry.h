@@ -17,9 +17,12 @@ typedef struct Carried {
     uint64_t ftrace_start; // readers skip the switches before this boottime
     StateCoding states;
     bool has_pmu_tracks;
+    bool is_alone;    // nothing is to be added, and so the rest was not looked for
     Map thread_uuids; // by pid and tid
 } Carried;
 
+// Copies it to the conversion's open file, unless there is none or it must change.
+bool carry_first_trace(Carried *carried, Conversion *conversion, weft_error *error);
 // The uuid of a thread's track in the carried trace, or 0.
 uint64_t carried_thread_uuid(const Carried *carried, int64_t pid, int64_t tid);
 void carried_free(Carried *carried);

@@ -81,6 +81,9 @@ static bool write_tables(PerfettoWriter *writer, Conversion *conversion, weft_er
     playback->roster.catalog = conversion->catalog;
     playback->roster.limits = (NumberLimits){INT32_MIN, INT32_MAX, -INT64_MAX, INT64_MAX};
     playback->roster.kept_source = carried->trace ? carried->trace->id : NO_SOURCE;
+    playback->shift_ns = carried->trace ? -carried->trace->offset_ns : 0;
+    playback->has_fixed_zero = carried->trace != NULL;
+    playback->skips_pmu = carried->has_pmu_tracks;
     writer->sequence = (Sequence){.out = out, .roster = &playback->roster, .carried = carried};
     writer->switches = (Switches){.out = out, .roster = &playback->roster, .carried = carried};
     if (!roster_load(&playback->roster, error) || !playback_gather(playback, error))
@@ -96,9 +99,9 @@ static bool write_tables(PerfettoWriter *writer, Conversion *conversion, weft_er
 }
 
 static bool write_perfetto(Conversion *conversion, weft_error *error) {
-    PerfettoWriter writer = {.sink = output_file(&conversion->output, error),
-                             .carried = {.sequence = 1}};
-    bool ok = writer.sink && write_tables(&writer, conversion, error);
+    PerfettoWriter writer = {.sink = output_file(&conversion->output, error)};
+    bool ok = writer.sink && carry_first_trace(&writer.carried, conversion, error) &&
+              (writer.carried.is_alone || write_tables(&writer, conversion, error));
     playback_free(&writer.playback);
     labeller_free(&writer.labeller);
     sequence_free(&writer.sequence);
