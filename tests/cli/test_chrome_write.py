@@ -74,8 +74,8 @@ def test_tracks_and_lanes_become_named_threads(weft):
     tracks = [*ONE_THREAD["track"], (1, None, "GPU 0", 0, None), (2, 1, "Stream 7", 0, None)]
     slices = [(0, 0, 50, "a", 0, None), (1, 30, 50, "b", 0, None), (2, 60, 5, "k", 2, None)]
     _, notes = written(weft, **{**ONE_THREAD, "track": tracks}, slice=slices, flow=[(0, 2)])
-    query = """SELECT s.name, t.name, pid, p.name FROM slice s JOIN thread t USING (utid)
-               JOIN process p USING (upid) ORDER BY ts"""
+    query = """SELECT s.name, t.name AS thread, pid, p.name AS process FROM slice s
+               JOIN thread t USING (utid) JOIN process p USING (upid) ORDER BY ts"""
     assert weft.rows("out.json", query) == [
         ("a", "main", 10, "app"),
         ("b", "main (lane 2)", 10, "app"),
