@@ -121,7 +121,8 @@ int64_t roster_spare_number(Roster *roster) {
 
 static int64_t number_for(Roster *roster, int source, int64_t given, int64_t min, int64_t max) {
     bool is_kept = source == roster->kept_source, added;
-    bool fits = is_kept || (given >= min && given <= max);
+    bool fits =
+        is_kept || (given >= min && given <= max && (given || !roster->limits.reserves_zero));
     Key key = {fits, source, given, 0};
     int64_t *number = map_put(&roster->numbers, KEY_OF(key), sizeof *number, &added);
     roster->failed |= !number;
@@ -167,7 +168,7 @@ static void number_thread(Roster *roster, Place *thread) {
 static void number_places(Roster *roster, bool kept) {
     for (size_t i = 0; i < roster->places.count; i++) {
         Place *place = roster->places.items[i];
-        if ((place->source == roster->kept_source) != kept || place->is_stand_in)
+        if ((place->source == roster->kept_source && !place->is_stand_in) != kept)
             continue;
         if (place->kind == PLACE_PROCESS)
             number_process(roster, place);
@@ -183,7 +184,7 @@ static Place *stand_in(Roster *roster, int source) {
         return process;
     process = add_place(roster, PLACE_PROCESS, roster_source(roster, source), (weft_text){0});
     process->is_stand_in = true;
-    process->number = roster_spare_number(roster);
+    process->number = roster->is_loaded ? roster_spare_number(roster) : UNKNOWN;
     enter(roster, key, process);
     return process;
 }
@@ -341,6 +342,7 @@ bool roster_load(Roster *roster, weft_error *error) {
         return false;
     number_places(roster, true);
     number_places(roster, false);
+    roster->is_loaded = true;
     return !roster->failed || fail_memory(error);
 }
 

@@ -26,6 +26,7 @@ typedef struct Place {
 // What the target can take as a pid and as a tid.
 typedef struct NumberLimits {
     int64_t min_pid, max_pid, min_tid, max_tid;
+    bool reserves_zero; // for the idle thread of runs
 } NumberLimits;
 
 // Set the first three and zero the rest. Running out of memory sets `failed`, and look-ups that
@@ -46,7 +47,7 @@ typedef struct Roster {
     Buffer key;
     Arena arena;
     Place spare;
-    bool failed;
+    bool is_loaded, failed;
 } Roster;
 
 bool roster_load(Roster *roster, weft_error *error);

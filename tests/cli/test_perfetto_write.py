@@ -7,6 +7,7 @@ from timelines import (
     ONE_THREAD,
     Pftrace,
     ask_processor,
+    decode,
     needs_trace_processor,
     processor_errors,
     write_tables,
@@ -194,6 +195,14 @@ def test_the_trace_processor_reads_the_schedule(weft):
     path = weft.folder / "out.pftrace"
     assert ask_processor(path, query) == [list(map(str, run)) for run in FINISHED_RUNS]
     assert processor_errors(path) == []
+
+
+def test_tid_zero_is_left_to_the_idle_thread(weft):
+    owners = {"process": [(0, 10, "app")], "thread": [(0, 0, 0, "zero")]}
+    for runs, tid in ({}, 0), ({"sched": [RUNS[1]]}, 10000000):
+        trace, _ = written(weft, **owners, **runs)
+        threads = [decode(thread) for track in trace.tracks.values() for thread in track[4]]
+        assert [thread[2] for thread in threads] == [[tid]]
 
 
 def test_runs_that_ftrace_cannot_express(weft):

@@ -255,7 +255,7 @@ static bool write_document(ChromeWriter *writer, Conversion *conversion, weft_er
     playback->player = &PLAYER;
     playback->writer = writer;
     playback->roster.catalog = conversion->catalog;
-    playback->roster.limits = (NumberLimits){0, INT32_MAX, 0, INT32_MAX};
+    playback->roster.limits = (NumberLimits){0, INT32_MAX, 0, INT32_MAX, false};
     playback->roster.kept_source = NO_SOURCE;
     writer->out = &writer->sink->buffer;
     if (!roster_load(&playback->roster, error) || !playback_gather(playback, error) ||

@@ -72,6 +72,21 @@ static bool describe_owners(PerfettoWriter *writer, weft_error *error) {
     return true;
 }
 
+// A second thread with tid 0 would be taken for the idle one from then on.
+static bool find_limits(Catalog *catalog, NumberLimits *limits, weft_error *error) {
+    const Union *sched;
+    *limits = (NumberLimits){INT32_MIN, INT32_MAX, -INT64_MAX, INT64_MAX, false};
+    if (!catalog_find(catalog, "sched", &sched, error))
+        return false;
+    for (size_t i = 0; sched && i < sched->member_count; i++) {
+        const Table *table = sched->members[i].table;
+        if (!trace_survey(table->trace, error))
+            return false;
+        limits->reserves_zero |= table->ops && table->rows != 0;
+    }
+    return true;
+}
+
 static bool write_tables(PerfettoWriter *writer, Conversion *conversion, weft_error *error) {
     Playback *playback = &writer->playback;
     const Carried *carried = &writer->carried;
@@ -79,14 +94,14 @@ static bool write_tables(PerfettoWriter *writer, Conversion *conversion, weft_er
     playback->player = &PLAYER;
     playback->writer = writer;
     playback->roster.catalog = conversion->catalog;
-    playback->roster.limits = (NumberLimits){INT32_MIN, INT32_MAX, -INT64_MAX, INT64_MAX};
     playback->roster.kept_source = carried->trace ? carried->trace->id : NO_SOURCE;
     playback->shift_ns = carried->trace ? -carried->trace->offset_ns : 0;
     playback->has_fixed_zero = carried->trace != NULL;
     playback->skips_pmu = carried->has_pmu_tracks;
     writer->sequence = (Sequence){.out = out, .roster = &playback->roster, .carried = carried};
     writer->switches = (Switches){.out = out, .roster = &playback->roster, .carried = carried};
-    if (!roster_load(&playback->roster, error) || !playback_gather(playback, error))
+    if (!find_limits(conversion->catalog, &playback->roster.limits, error) ||
+        !roster_load(&playback->roster, error) || !playback_gather(playback, error))
         return false;
     write_interned(writer);
     if (!describe_owners(writer, error) || !playback_play(playback, error))
