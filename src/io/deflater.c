@@ -1,15 +1,21 @@
 #include "io/deflater.h"
 
 #include <isa-l/igzip_lib.h>
+#include <zlib.h>
 #include <zstd.h>
 
 #include "base/text.h"
 
 #define STEP_SIZE (256 * KIB)
 #define GZIP_LEVEL 2
+#define MAX_GIVEN (1024 * MIB) // both libraries count in 32 bits
+#define ZLIB_GZIP_HEADER 16
+#define ZLIB_MEMORY_LEVEL 8
 
 struct Deflater {
     ZSTD_CCtx *zstd;
+    bool uses_zlib;
+    z_stream zlib;
     struct isal_zstream gzip;
     uint8_t gzip_tables[ISAL_DEF_LVL2_DEFAULT];
 };
@@ -38,12 +44,40 @@ Deflater *deflater_open(Compression compression) {
 void deflater_close(Deflater *deflater) {
     if (deflater)
         ZSTD_freeCCtx(deflater->zstd);
+    if (deflater && deflater->uses_zlib)
+        deflateEnd(&deflater->zlib);
     free(deflater);
+}
+
+bool deflater_prefer_size(Deflater *deflater) {
+    if (deflater->zstd || deflater->uses_zlib)
+        return true;
+    deflater->uses_zlib =
+        deflateInit2(&deflater->zlib, Z_DEFAULT_COMPRESSION, Z_DEFLATED,
+                     MAX_WBITS + ZLIB_GZIP_HEADER, ZLIB_MEMORY_LEVEL, Z_DEFAULT_STRATEGY) == Z_OK;
+    return deflater->uses_zlib;
+}
+
+static bool add_zlib(z_stream *stream, weft_text plain, bool last, Buffer *packed) {
+    int status;
+    do {
+        size_t given = MIN(plain.size, MAX_GIVEN);
+        stream->next_out = (Bytef *)buffer_reserve(packed, STEP_SIZE);
+        stream->avail_out = STEP_SIZE;
+        stream->next_in = (Bytef *)plain.data;
+        stream->avail_in = (uInt)given;
+        status = deflate(stream, last && given == plain.size ? Z_FINISH : Z_NO_FLUSH);
+        if (status == Z_STREAM_ERROR) // there is no room for output
+            return false;
+        packed->size += STEP_SIZE - stream->avail_out;
+        plain = text_after(plain, given - stream->avail_in);
+    } while (plain.size || (last && status != Z_STREAM_END));
+    return true;
 }
 
 static bool add_gzip(struct isal_zstream *stream, weft_text plain, bool last, Buffer *packed) {
     do {
-        size_t given = MIN(plain.size, 1024 * MIB);
+        size_t given = MIN(plain.size, MAX_GIVEN);
         stream->next_out = (uint8_t *)buffer_reserve(packed, STEP_SIZE);
         stream->avail_out = STEP_SIZE;
         stream->next_in = (uint8_t *)plain.data;
@@ -74,7 +108,8 @@ static bool add_zstd(ZSTD_CCtx *context, weft_text plain, bool last, Buffer *pac
 
 bool deflater_add(Deflater *deflater, weft_text plain, bool last, Buffer *packed,
                   weft_error *error) {
-    bool ok = deflater->zstd ? add_zstd(deflater->zstd, plain, last, packed)
-                             : add_gzip(&deflater->gzip, plain, last, packed);
+    bool ok = deflater->zstd        ? add_zstd(deflater->zstd, plain, last, packed)
+              : deflater->uses_zlib ? add_zlib(&deflater->zlib, plain, last, packed)
+                                    : add_gzip(&deflater->gzip, plain, last, packed);
     return ok || fail_memory(error); // with fixed, valid settings nothing else can go wrong
 }

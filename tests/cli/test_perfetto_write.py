@@ -1,3 +1,4 @@
+import gzip
 import json
 import random
 from collections import Counter
@@ -238,4 +239,8 @@ def test_one_thread_and_many_write_the_same_bytes(weft):
         weft("convert", trace, "--to", "perfetto", "-o", "-", "--threads", n).stdout for n in (1, 4)
     )
     assert one == many
+    weft("convert", trace, "-o", "big.pftrace.gz")
+    packed = (weft.folder / "big.pftrace.gz").read_bytes()
+    assert gzip.decompress(packed) == one
+    assert len(packed) < 1.01 * len(gzip.compress(one, 6))
     assert weft.row("-", "SELECT count(*), sum(dur) FROM slice", stdin=one) == (40000, 280000000)

@@ -80,7 +80,7 @@ static bool find_limits(Catalog *catalog, NumberLimits *limits, weft_error *erro
         return false;
     for (size_t i = 0; sched && i < sched->member_count; i++) {
         const Table *table = sched->members[i].table;
-        if (!trace_survey(table->trace, error))
+        if (!sched->rewritten && !trace_survey(table->trace, error))
             return false;
         limits->reserves_zero |= table->ops && table->rows != 0;
     }
@@ -115,7 +115,10 @@ static bool write_tables(PerfettoWriter *writer, Conversion *conversion, weft_er
 
 static bool write_perfetto(Conversion *conversion, weft_error *error) {
     PerfettoWriter writer = {.sink = output_file(&conversion->output, error)};
-    bool ok = writer.sink && carry_first_trace(&writer.carried, conversion, error) &&
+    bool ok = writer.sink &&
+              (!writer.sink->deflater || deflater_prefer_size(writer.sink->deflater) ||
+               fail_memory(error)) &&
+              carry_first_trace(&writer.carried, conversion, error) &&
               (writer.carried.is_alone || write_tables(&writer, conversion, error));
     playback_free(&writer.playback);
     labeller_free(&writer.labeller);
