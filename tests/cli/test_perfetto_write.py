@@ -109,6 +109,19 @@ def test_arguments_keep_their_types(weft):
     assert json.dumps(found[3]["deep"]).replace('"', "") == deep
 
 
+def test_arguments_are_not_mistaken_for_the_last_slices(weft):
+    chance = random.Random(3)
+    values = [1, 12, 123, 1.5, -1, 10**17, 10**18, "1", "x" * 80, [1], [1, 2], {"a": 1}, None]
+    keys = ["a", "ab", 'a"', "k" * 80, *map(str, range(26))]
+    given = [
+        {key: chance.choice(values) for key in keys[chance.randrange(3) : chance.randrange(31)]}
+        for _ in range(250)
+    ]
+    texts = [json.dumps(a, separators=chance.choice([(",", ":")] * 4 + [None])) for a in given]
+    trace, _ = written(weft, **two_tracks([(i, i, 0, "s", 0, a) for i, a in enumerate(texts)]))
+    assert [args for (args,) in trace.pick("args")] == given
+
+
 def test_names_are_interned_until_the_table_is_full(weft):
     query = "SELECT range AS ts, 0 AS dur, range % 20 || repeat('x', 1000000) AS name FROM range(40)"
     trace, _ = written(weft, slice=query)

@@ -8,11 +8,14 @@ typedef struct InternTable {
     size_t cost; // in memory; once it is too high, new strings are written in place
 } InternTable;
 
+typedef struct Shape Shape;
+
 // A zeroed one is ready. Running out of memory fails `fresh`.
 typedef struct Labeller {
     InternTable names, categories, keys, values;
     Buffer
         fresh; // InternedData fields that must be written before the events; the caller's to empty
+    Shape *shapes;
     Buffer unescaped;
     uint64_t oversized_args;
 } Labeller;

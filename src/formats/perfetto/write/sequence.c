@@ -23,8 +23,8 @@ static void begin_sequence(Sequence *sequence) {
 }
 
 // Pass the result to wire_end.
-static ALWAYS_INLINE size_t begin_packet(Sequence *sequence) {
-    if (UNLIKELY(!sequence->has_begun))
+static size_t begin_packet(Sequence *sequence) {
+    if (!sequence->has_begun)
         begin_sequence(sequence);
     size_t packet = wire_begin(sequence->out, PF_TRACE_PACKET);
     wire_put_varint(sequence->out, PF_PACKET_SEQUENCE_ID, sequence->carried->sequence);
@@ -82,6 +82,8 @@ int64_t sequence_set_clocks(Sequence *sequence, int64_t first_ts) {
     uint32_t primary = builtin_clock(trace->clock);
     if (!primary || readings[PF_BOOTTIME] < 0)
         readings[PF_BOOTTIME] = first_ts;
+    if (!sequence->has_begun)
+        begin_sequence(sequence);
     if (!carried) {
         Buffer *out = sequence->out;
         size_t packet = begin_packet(sequence);
@@ -187,54 +189,76 @@ static ALWAYS_INLINE uint64_t lane_uuid(Sequence *sequence, Place *place, size_t
 
 // Events
 
-typedef struct OpenEvent {
-    size_t packet, event;
-    int64_t ts;
-} OpenEvent;
+// These are nearly all of a file, so each is written through a pointer after one check for room.
 
-static ALWAYS_INLINE OpenEvent begin_event(Sequence *sequence, int64_t ts, uint32_t type,
-                                           uint64_t uuid) {
-    Buffer *out = sequence->out;
-    OpenEvent open = {.packet = begin_packet(sequence), .ts = ts};
-    wire_put_varint(out, PF_PACKET_SEQUENCE_FLAGS, PF_FLAG_NEEDS_STATE);
-    open.event = wire_begin(out, PF_PACKET_TRACK_EVENT);
-    wire_put_varint(out, PF_EVENT_TYPE, type);
-    wire_put_varint(out, PF_EVENT_TRACK_UUID, uuid);
-    return open;
+#define MAX_ENVELOPE_SIZE 80 // of an event's packet, but for its label and flows
+#define FLOW_FIELD_SIZE 10
+
+static ALWAYS_INLINE size_t varint_size(uint64_t value) {
+    return (size_t)(63 - __builtin_clzll(value | 1)) / 7 + 1;
 }
 
-// The time comes last, next to the other bytes that vary, which compresses better.
-static ALWAYS_INLINE void end_event(Sequence *sequence, OpenEvent open) {
-    wire_end(sequence->out, open.event);
-    wire_put_varint(sequence->out, PF_PACKET_TIMESTAMP, (uint64_t)(open.ts - sequence->last_ts));
-    sequence->last_ts = sequence->is_incremental ? open.ts : 0;
-    wire_end(sequence->out, open.packet);
+static ALWAYS_INLINE char *write_field(char *to, uint32_t number, WireType type, uint64_t value) {
+    to += varint_write(to, WIRE_TAG(number, type));
+    if (type != WIRE_FIXED64)
+        return to + varint_write(to, value);
+    store_le64(to, value);
+    return to + sizeof value;
+}
+
+// Returns where the event's other fields go, which must take `extra` bytes; NULL without memory.
+// The time comes after them, next to the other bytes that vary, which compresses better.
+static ALWAYS_INLINE char *write_event(Sequence *sequence, int64_t ts, uint32_t type, uint64_t uuid,
+                                       size_t extra) {
+    char *start = buffer_reserve(sequence->out, MAX_ENVELOPE_SIZE + extra);
+    if (UNLIKELY(!start))
+        return NULL;
+    uint64_t time = (uint64_t)(ts - sequence->last_ts), id = sequence->carried->sequence;
+    sequence->last_ts = sequence->is_incremental ? ts : 0;
+    // Each of these fields has a tag of one byte, and the type and flags a value of one.
+    size_t event_size = 2 + 1 + varint_size(uuid) + extra;
+    size_t packet_size =
+        1 + varint_size(id) + 2 + 1 + varint_size(event_size) + event_size + 1 + varint_size(time);
+    char *to = write_field(start, PF_TRACE_PACKET, WIRE_BYTES, packet_size);
+    to = write_field(to, PF_PACKET_SEQUENCE_ID, WIRE_VARINT, id);
+    to = write_field(to, PF_PACKET_SEQUENCE_FLAGS, WIRE_VARINT, PF_FLAG_NEEDS_STATE);
+    to = write_field(to, PF_PACKET_TRACK_EVENT, WIRE_BYTES, event_size);
+    to = write_field(to, PF_EVENT_TYPE, WIRE_VARINT, type);
+    to = write_field(to, PF_EVENT_TRACK_UUID, WIRE_VARINT, uuid);
+    sequence->out->size +=
+        (size_t)(write_field(to + extra, PF_PACKET_TIMESTAMP, WIRE_VARINT, time) - start);
+    return to;
 }
 
 void sequence_begin_slice(Sequence *sequence, const PlayedSlice *slice) {
-    OpenEvent open =
-        begin_event(sequence, slice->ts, slice->end == slice->ts ? PF_TYPE_INSTANT : PF_TYPE_BEGIN,
-                    lane_uuid(sequence, slice->place, slice->lane));
-    buffer_add_text(sequence->out, slice->label);
+    char *to =
+        write_event(sequence, slice->ts, slice->end == slice->ts ? PF_TYPE_INSTANT : PF_TYPE_BEGIN,
+                    lane_uuid(sequence, slice->place, slice->lane),
+                    slice->label.size + slice->flow_count * FLOW_FIELD_SIZE);
+    if (!to)
+        return;
+    to = mempcpy(to, slice->label.data, slice->label.size);
     for (size_t i = 0; i < slice->flow_count; i++)
-        wire_put_number(sequence->out,
-                        slice->flows[i].is_last ? PF_EVENT_TERMINATING_FLOW_IDS : PF_EVENT_FLOW_IDS,
-                        WIRE_FIXED64, sequence->carried->last_id + 1 + slice->flows[i].flow);
-    end_event(sequence, open);
+        to = write_field(
+            to, slice->flows[i].is_last ? PF_EVENT_TERMINATING_FLOW_IDS : PF_EVENT_FLOW_IDS,
+            WIRE_FIXED64, sequence->carried->last_id + 1 + slice->flows[i].flow);
 }
 
 // A named end would close the innermost slice of that name, so it has none.
 void sequence_end_slice(Sequence *sequence, int64_t ts, Place *place, size_t lane) {
-    end_event(sequence, begin_event(sequence, ts, PF_TYPE_END, lane_uuid(sequence, place, lane)));
+    write_event(sequence, ts, PF_TYPE_END, lane_uuid(sequence, place, lane), 0);
 }
 
 void sequence_count(Sequence *sequence, int64_t ts, Place *place, double value) {
-    OpenEvent open = begin_event(sequence, ts, PF_TYPE_COUNTER, uuid_of(sequence, place));
-    if (value >= 0 && value < 0x1p53 && value == (double)(uint64_t)value)
-        wire_put_varint(sequence->out, PF_EVENT_COUNTER_VALUE, (uint64_t)value);
-    else
-        wire_put_double(sequence->out, PF_EVENT_DOUBLE_COUNTER_VALUE, value);
-    end_event(sequence, open);
+    char field[2 * MAX_VARINT_SIZE];
+    bool is_whole = value >= 0 && value < 0x1p53 && value == (double)(uint64_t)value;
+    char *end = is_whole ? write_field(field, PF_EVENT_COUNTER_VALUE, WIRE_VARINT, (uint64_t)value)
+                         : write_field(field, PF_EVENT_DOUBLE_COUNTER_VALUE, WIRE_FIXED64,
+                                       (weft_value){.f = value}.u);
+    size_t size = (size_t)(end - field);
+    char *to = write_event(sequence, ts, PF_TYPE_COUNTER, uuid_of(sequence, place), size);
+    if (to)
+        memcpy(to, field, size);
 }
 
 void sequence_free(Sequence *sequence) {
