@@ -170,7 +170,7 @@ def test_time_by_enclosing_range(weft, scene):
     assert sorted(rows) == sorted((name, len(work), sum(work)) for name, work in inside.items())
 
 
-def test_time_by_pytorch_operator(weft):
+def test_pytorch_ranks_and_operators(weft):
     def event(category, name, ts, dur, **args):
         place = {"pid": 0, "tid": 7} if category == "kernel" else {"pid": 9, "tid": 9}
         return {
@@ -191,7 +191,9 @@ def test_time_by_pytorch_operator(weft):
         event("kernel", "gemm", 60, 100, correlation=1, device=0, stream=7),
         event("kernel", "relu", 160, 25, correlation=2, device=0, stream=7),
     ]
-    path = weft.write("torch.json", json.dumps({"schemaVersion": 1, "traceEvents": events}))
+    header = {"schemaVersion": 1, "distributedInfo": {"rank": 3}}
+    path = weft.write("torch.json", json.dumps(header | {"traceEvents": events}))
+    assert weft.row(path, "SELECT rank, compute_ns FROM report_gpu_ranks") == (3, 125 * US)
     assert weft.rows(path, "SELECT name, gpu_ns, share FROM report_gpu_by_operator") == [
         ("aten::linear", 125 * US, 1),
         ("aten::addmm", 100 * US, 0.8),
@@ -235,3 +237,13 @@ def test_ranges_are_reported_without_gpu_work(weft, tmp_path):
     made.nvtx(10, 30, "load")
     reports = json.loads(weft.text("report", made.save(tmp_path / "host.sqlite"), "-f", "json"))
     assert [name for name in reports if name.startswith("gpu")] == ["gpu_ranges"]
+
+
+def test_plots_account_for_all_work(weft, scene):
+    path, ops, _ = scene
+    load = "SELECT count(*), sum(load_share) * max(time_ns) / 199 FROM plot_gpu_load"
+    assert weft.row(path, load) == (400, pytest.approx(sum(op.end - op.start for op in ops)))
+    kernels = [op.end - op.start for op in ops if op.kind == "kernel"]
+    lengths = grouped((1 << (length.bit_length() - 1), length) for length in kernels)
+    expected = sorted((bound, len(members)) for bound, members in lengths.items())
+    assert weft.rows(path, "FROM plot_gpu_kernel_lengths") == expected

@@ -2,6 +2,7 @@
 -- The kernels, copies and memsets whose host calls began inside each range, on its thread, nested
 -- ranges included. The share is of the time of all GPU operations added up.
 -- needs: gpu_op, gpu_call, slice
+-- plot: bars name gpu_ns
 SELECT name, sum(count)::BIGINT AS count, sum(operations)::BIGINT AS operations, sum(gpu_ns)::BIGINT AS gpu_ns,
        sum(gpu_ns) / (SELECT nullif(sum(dur), 0) FROM gpu_op) AS share
 FROM gpu_enclosed

@@ -2,6 +2,7 @@
 -- The time that the host spent in each function, runtime and driver together.
 -- Medians are exact up to eight million calls, and estimated with a t-digest beyond.
 -- needs: gpu_call
+-- plot: bars name total_ns
 SELECT name,
        count(*) AS count, sum(dur)::BIGINT AS total_ns, total_ns / nullif(sum(total_ns) OVER (), 0) AS share,
        avg(dur) AS mean_ns,

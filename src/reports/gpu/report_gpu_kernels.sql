@@ -2,6 +2,7 @@
 -- Each kernel's run times. The share is of the time of all kernels added up, not of wall time.
 -- Medians are exact up to eight million operations, and estimated with a t-digest beyond.
 -- needs: gpu_op
+-- plot: bars name total_ns
 SELECT name,
        count(*) AS count, sum(dur)::BIGINT AS total_ns, total_ns / nullif(sum(total_ns) OVER (), 0) AS share,
        avg(dur) AS mean_ns,

@@ -2,6 +2,7 @@
 -- A row for each direction of copy, and one for memsets.
 -- Medians are exact up to eight million operations, and estimated with a t-digest beyond.
 -- needs: gpu_op
+-- plot: bars operation total_ns
 SELECT concat_ws(' ', kind, copy_kind) AS operation,
        count(*) AS count, sum(dur)::BIGINT AS total_ns, total_ns / nullif(sum(total_ns) OVER (), 0) AS share,
        avg(dur) AS mean_ns,
