@@ -40,7 +40,9 @@ def report_on_a_timeline(bench: Bench) -> None:
         reports.append(bench.measure([bench.weft, "report", path]))
     what = f"report on {path.stat().st_size / 1e9:.2f} GB"
     copied = bench.measure(["cat", path], keep_output=False)
-    bench.show("total layer time", f"{summed.seconds:.2f} s, {summed.seconds / copied.seconds:.1f}x cat")
+    bench.show(
+        "total layer time", f"{summed.seconds:.2f} s, {summed.seconds / copied.seconds:.1f}x cat"
+    )
     bench.show(what, f"{reports[1].seconds:.2f} s, against {reports[0].seconds:.2f} s for a tenth")
     bench.memory(what, reports[1])
     cut = [bench.weft, "cut", path, "--start", "10ms", "--end", "1s", "-o", "cut.armnn"]

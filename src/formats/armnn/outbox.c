@@ -33,9 +33,9 @@ int armnn_await(int fd, short events, int64_t deadline) {
 }
 
 bool armnn_break(Outbox *outbox, int failure, weft_error *error) {
-    errno = outbox->failure = failure;
-    return fail_errno(error, "send",
-                      outbox->is_socket ? "to the profiling tool" : "to the capture file");
+    outbox->failure = failure;
+    return fail(error, WEFT_ERROR_IO, "cannot send to the %s: %s",
+                outbox->is_socket ? "profiling tool" : "capture file", strerror(failure));
 }
 
 static size_t whole_packets(const Outbox *outbox) {

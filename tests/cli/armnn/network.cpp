@@ -1,6 +1,6 @@
 // Runs a small network on Arm NN's reference backend with external profiling on.
 // Usage: network INFERENCES GAP_MS [no-timeline]
-// It prints a line after each inference. Built with -DTRACEPOINTS, it marks each for LTTng-UST.
+// It prints a line after each inference. Linked with mark.c, it marks each for LTTng-UST.
 #include <armnn/ArmNN.hpp>
 
 #include <chrono>
@@ -9,12 +9,8 @@
 #include <thread>
 #include <vector>
 
-#ifdef TRACEPOINTS
-#include <lttng/tracef.h>
-#define MARK(what, number) lttng_ust_tracef(what " %d", number)
-#else
-#define MARK(what, number)
-#endif
+extern "C" __attribute__((weak)) void mark(const char *, int) {
+}
 
 using namespace armnn;
 
@@ -64,10 +60,10 @@ int main(int count, char **arguments) {
 #endif
     std::vector<float> in(VECTOR.GetNumElements(), 0.5F), out(in.size());
     for (int number = 0; number < atoi(arguments[1]); number++) {
-        MARK("before", number);
+        mark("before", number);
         Status status = runtime->EnqueueWorkload(id, {{0, ConstTensor(constant, in.data())}},
                                                  {{0, Tensor(VECTOR, out.data())}});
-        MARK("after", number);
+        mark("after", number);
         if (status != Status::Success)
             return 1;
         printf("%d\n", number);

@@ -1,0 +1,316 @@
+"""Reading, writing, cutting and reporting on Arm NN captures."""
+
+import gzip
+import json
+import random
+import struct
+import subprocess
+
+import armnn_packets as p
+import pytest
+from harness import BUILD, SAMPLES, damaged_copies
+
+TWO = SAMPLES / "armnn/two_networks.armnn"
+LATE = SAMPLES / "armnn/late_activation.armnn"
+OLD = SAMPLES / "armnn/made_2002_counters_le.armnn"
+BIG = SAMPLES / "armnn/made_2002_counters_be.armnn"
+NEW = SAMPLES / "armnn/made_2008_counters_le.armnn"
+OLD_TIMELINE = SAMPLES / "armnn/made_2002_timeline_le.armnn"
+BY_LAYER = "SELECT layer_name, count(dur), sum(dur) FROM armnn_execution GROUP BY 1 ORDER BY 1"
+SLICES = "SELECT ts, dur, name, category, args FROM slice {} ORDER BY ALL"
+LAST_VALUES = "SELECT name, arg_max(value, ts) FROM counter GROUP BY 1"
+
+
+def made(weft, size, layers, *form):
+    """A generated capture, its number of inferences and its layers' total time."""
+    path = weft.folder / "made.armnn"
+    command = [BUILD / "bench/armnn_capture", path, str(size), str(layers), *form]
+    return path, *map(int, subprocess.check_output(command).split(b","))
+
+
+def test_networks_layers_and_slices(weft):
+    assert weft.rows(TWO, "SELECT network, layers, process_id FROM armnn_network") == [
+        (20, 10, "1144"),
+        (112, 8, "1144"),
+    ]
+    query = "SELECT network, backend, inputs FROM armnn_layer WHERE name = 'block/add'"
+    assert weft.row(TWO, query) == (112, "CpuRef", [97, 99])
+    query = """SELECT category, depth, tid, process.name, count(dur)
+               FROM slice JOIN thread USING (utid) JOIN process USING (upid)
+               GROUP BY ALL ORDER BY 1"""
+    assert weft.rows(TWO, query) == [
+        ("inference", 0, 1144, "demo_network", 50),
+        ("layer", 1, 1144, "demo_network", 450),
+    ]
+    query = """SELECT count(*)
+               FROM armnn_execution e JOIN armnn_inference i USING (inference, network)
+               WHERE e.ts >= i.ts AND e.ts + e.dur <= i.ts + i.dur"""
+    assert weft.value(TWO, query) == 450
+    assert weft.problems(TWO) == {}
+
+
+@pytest.mark.parametrize(("path", "layout"), [(OLD, "20.02"), (BIG, "20.02"), (NEW, "20.05")])
+def test_directory_layouts_and_byte_orders(weft, path, layout):
+    query = """SELECT c.uid, max_uid, c.name, units, d.name AS d, s.name AS s,
+                      multiplier, layout
+               FROM armnn_counter c LEFT JOIN armnn_device d ON d.uid = device
+               LEFT JOIN armnn_counter_set s ON s.uid = counter_set, armnn_stream
+               WHERE c.uid IN (9, 13) ORDER BY 1"""
+    assert weft.rows(path, query) == [
+        (9, 12, "Temperature", "celsius", "Demo NPU", "npu_pmu", 0.001, layout),
+        (13, 13, "Queue depth", None, None, None, 1, layout),
+    ]
+    last = dict(weft.rows(path, LAST_VALUES))
+    assert last["Active cycles (core 2)"] == 60_190_000
+    assert last["Bytes read"] == 274_922_732_544
+    assert 41.5 <= last["Temperature (core 3)"] <= 43.9
+    # Up to 20.02 the built-in counters are totals already.
+    assert last["Inferences run"] == (57 if layout == "20.02" else 60)
+
+
+def test_late_activation_is_repaired(weft):
+    layers = {name: rest for name, *rest in weft.rows(LATE, BY_LAYER)}
+    assert layers["conv2"] == [17, 50_155_727]
+    assert layers["softmax"] == [17, 117_366]
+    assert weft.problems(LATE) == {"late_activation": 8}
+
+
+def test_old_timeline_in_either_order(weft):
+    want = [("conv", 3, 6_000_000), ("input", 3, 30_000), ("output", 3, 15_000)]
+    assert weft.rows(OLD_TIMELINE, BY_LAYER) == want
+    first, *rest = p.split(OLD_TIMELINE.read_bytes())
+    assert weft.rows(weft.write("newest_first", first + b"".join(rest[::-1])), BY_LAYER) == want
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_messages_in_any_order(weft, seed):
+    timeline = p.Timeline()
+    network, workloads = timeline.network("name", "b")
+    for number in range(4):
+        timeline.inference(network, workloads, 1000 * number, thread=5 + number % 2)
+    random.Random(seed).shuffle(timeline.messages)
+    path = weft.write("shuffled", timeline.stream())
+    assert weft.rows(path, BY_LAYER) == [("b", 4, 80), ("name", 4, 40)]
+    assert weft.problems(path) == {}
+
+
+def test_what_is_missing_is_said_and_not_invented(weft):
+    timeline = p.Timeline()
+    network, workloads = timeline.network(b"caf\xe9")
+    timeline.inference(network, [*workloads, 9999], 0)
+    timeline.span(timeline.entity("inference", execution_of=network), 500, None)
+    timeline.event(timeline.entity("inference"), "end_of_life", 700)
+    timeline.span(timeline.entity("dma", name="weights"), 800, 830)
+    path = weft.write("gaps", timeline.stream())
+    assert weft.rows(path, "SELECT ts, dur, name, category FROM slice ORDER BY ALL") == [
+        (0, 10, "caf\ufffd", "layer"),
+        (0, 100, "inference", "inference"),
+        (10, 20, "<unknown layer>", "layer"),
+        (500, None, "inference", "inference"),
+        (800, 30, "weights", "dma"),
+    ]
+    codes = "invalid_utf8", "unfinished", "unknown_layer", "unmatched_end"
+    assert weft.problems(path) == dict.fromkeys(codes, 1)
+
+
+def test_lost_packets(weft):
+    packets = p.split(TWO.read_bytes())
+    lost = [at for at, one in enumerate(packets) if len(one) == 2308][7]  # one whole inference
+    path = weft.write("lost", b"".join(packets[:lost] + packets[lost + 1 :]))
+    assert weft.value(path, "SELECT count(*) FROM armnn_inference") == 49
+    assert weft.problems(path) == {"lost_packets": 1}
+    assert "Packets were lost" in weft.text("report", path, "--only", "armnn_findings")
+
+
+def test_rare_packets(weft):
+    directory = p.split(NEW.read_bytes())[1]
+
+    def numbered(number):
+        return struct.pack("<IIIIQ", p.MESSAGES | 2, 1 << 24 | 12, number, 1, number)
+
+    plain = [
+        p.metadata(),
+        directory,
+        p.packet(p.JOB_SELECTION, struct.pack("<QH", 9, 14)),
+        p.packet(p.SELECTION),
+        p.capture(30, {14: 1, 99: 8}),
+        p.capture(10, {14: 2}),
+        p.capture(40, {14: 3}, p.BEFORE_JOB, 9),
+        p.capture(50, {14: 4}, p.AFTER_JOB, 9),
+        p.packet(0x20000000, b"vendor"),
+        p.packet(p.MESSAGES, struct.pack("<IQI", 1, 5, 77) + b"future bytes"),
+    ]
+    in_19_11 = p.capture(20, {14: 5}, p.TIMELINE_DIRECTORY)
+    path = weft.write("rare", b"".join([*plain, directory, in_19_11, numbered(1), numbered(4)]))
+    assert weft.rows(path, "SELECT period_us, object, uids FROM armnn_selection") == [
+        (None, 9, [14]),
+        (None, None, []),
+    ]
+    assert weft.rows(path, "SELECT ts, name, value FROM counter") == [
+        (10, "Bytes read", 128),
+        (20, "Bytes read", 448),
+        (30, "Bytes read", 512),
+        (30, "counter 99", 8),
+        (40, "Bytes read (per job)", 192),
+        (50, "Bytes read (per job)", 448),
+    ]
+    codes = "unknown_counter", "unknown_message", "unknown_packet"
+    assert weft.problems(path) == {**dict.fromkeys(codes, 1), "lost_packets": 2}
+    weft("convert", weft.write("plain", b"".join(plain)), "-o", "again.armnn")
+    assert (weft.folder / "again.armnn").read_bytes() == b"".join(plain)
+
+
+def test_streams_end_to_end(weft):
+    path = weft.write("joined", TWO.read_bytes() + BIG.read_bytes() + TWO.read_bytes())
+    query = "SELECT stream, pid, count(*) FROM armnn_sample JOIN armnn_stream USING (stream)"
+    assert weft.rows(path, query + " GROUP BY ALL ORDER BY 1") == [
+        (0, 1144, 490),
+        (1, 4242, 220),
+        (2, 1144, 490),
+    ]
+    assert weft.value(path, "SELECT count(layer) FROM armnn_execution") == 900
+
+
+def test_a_cut_file_yields_the_records_before_the_cut(weft):
+    data = TWO.read_bytes()
+    query = """SELECT count(*), (SELECT list(code) FROM problem WHERE severity = 'error')
+               FROM armnn_sample"""
+    for size in random.Random(2).sample(range(12, len(data)), 8):
+        whole = p.split(data[:size])
+        samples = sum(5 for one in whole if p.kind_of(one) == p.CAPTURE)
+        codes = ["truncated"] if sum(map(len, whole)) < size else None
+        assert weft.row(weft.write("cut", data[:size]), query) == (samples, codes)
+
+
+@pytest.mark.parametrize("noise", [bytes(300), b"\xff" * 41, random.Random(3).randbytes(5000)])
+def test_reading_goes_on_after_damage(weft, noise):
+    packets = p.split(TWO.read_bytes())
+    before = b"".join(packets[:100])
+    path = weft.write("damaged", before + noise + b"".join(packets[100:]))
+    assert weft.rows(path, BY_LAYER) == weft.rows(TWO, BY_LAYER)
+    assert weft.row(path, "SELECT code, byte_offset FROM problem") == ("corrupt", len(before))
+
+
+@pytest.mark.parametrize("path", [BIG, OLD_TIMELINE])
+def test_damage_never_crashes(weft, path):
+    for copy in damaged_copies(path.read_bytes(), 8):
+        weft("convert", weft.write("damaged", copy), "-o", "out.armnn", status=(0, 1))
+        weft("cut", "damaged", "--start", "1ms", "-o", "out.armnn", status=(0, 1))
+
+
+@pytest.mark.parametrize("form", [[], ["old"]])
+def test_a_long_capture_with_any_number_of_threads(weft, form):
+    path, inferences, total = made(weft, 8_000_000, 3, *form)
+    query = """SELECT count(DISTINCT inference), sum(dur), count(layer), count(network),
+                      (SELECT count(*) FROM problem), (SELECT sum(hash(id, ts, depth)) FROM slice),
+                      (SELECT sum(hash(pos, guid)) FROM armnn_message)
+               FROM armnn_execution"""
+    one = weft.row([path, "--threads", 1], query)
+    assert one[:5] == (inferences, total, 3 * inferences, 3 * inferences, 0)
+    packed = weft.write("made.gz", gzip.compress(path.read_bytes(), 1))
+    assert weft.row([packed, "--threads", 4], query) == one
+
+
+@pytest.mark.parametrize("path", [TWO, OLD, BIG, NEW, OLD_TIMELINE])
+def test_written_back_byte_for_byte(weft, path):
+    weft("convert", path, "-o", "again.armnn")
+    assert (weft.folder / "again.armnn").read_bytes() == path.read_bytes()
+
+
+def test_written_back_through_parquet(weft):
+    weft("convert", TWO, "--to", "parquet", "-o", "tables")
+    weft("convert", "tables", "-o", "again.armnn")
+    assert (weft.folder / "again.armnn").read_bytes() == TWO.read_bytes()
+
+
+def test_rewrite(weft):
+    rename = "armnn_message=SELECT * REPLACE (replace(text, 'conv2', 'a longer name') AS text)"
+    spoil = "armnn_sample=SELECT * REPLACE (if(uid = 4, 70000, uid) AS uid)"
+    done = weft(
+        *("convert", TWO, "-o", "out.armnn"),
+        *("--rewrite", rename + " FROM armnn_message", "--rewrite", spoil + " FROM armnn_sample"),
+    )
+    assert b"98 rows of armnn_sample are left out" in done.stderr
+    assert weft.rows("out.armnn", BY_LAYER)[1][:2] == ("a longer name", 25)
+    assert weft.row("out.armnn", "SELECT count(*), max(uid) FROM armnn_sample") == (392, 3)
+
+
+def test_counters_of_another_format(weft):
+    values = {"whole": [0, 4e9], "café": [0.25, 1e6], "huge": [2.0**50, -1], "below": [-3, -7]}
+    events = [
+        {"ph": "C", "name": name, "pid": 1, "ts": at + 1, "args": {"value": value}}
+        for name, series in values.items()
+        for at, value in enumerate(series)
+    ]
+    done = weft("convert", weft.write("t.json", json.dumps(events)), "-o", "out.armnn")
+    assert b"1 negative samples are left out" in done.stderr
+    query = "SELECT name[:4], list(value ORDER BY ts), min(ts) FROM counter GROUP BY 1 ORDER BY 1"
+    assert weft.rows("out.armnn", query) == [
+        ("belo", [-3, -7], 1000),
+        ("caf?", [0.25, 1e6], 1000),
+        ("huge", [2.0**50], 1000),
+        ("whol", [0, 4e9], 1000),
+    ]
+    slices = weft.write("s.json", '[{"ph":"X","name":"a","pid":1,"tid":1,"ts":1,"dur":5}]')
+    assert b"nothing to write" in weft("convert", slices, "-o", "none.armnn", status=1).stderr
+    assert not (weft.folder / "none.armnn").exists()
+
+
+@pytest.mark.parametrize("path", [TWO, LATE, OLD_TIMELINE, None])
+def test_cut_keeps_exactly_the_window(weft, path):
+    path = path or made(weft, 4_000_000, 4)[0]
+    query = "SELECT quantile_disc(ts, 0.4) + 1, quantile_disc(ts, 0.6) + 1 FROM slice"
+    start, end = weft.row(path, query)
+    weft("cut", path, "--start", f"@{start}", "--end", f"@{end}", "-o", "cut")
+    overlapping = SLICES.format(f"WHERE ts < {end} AND ts + dur > {start}")
+    assert weft.rows("cut", SLICES.format("")) == weft.rows(path, overlapping)
+    samples = "SELECT count(*), sum(value) FROM armnn_sample"
+    inside = f"{samples} WHERE ts >= {start} AND ts < {end}"
+    assert weft.row("cut", samples) == weft.row(path, inside)
+    assert weft.problems("cut") == weft.problems(path)
+    assert (weft.folder / "cut").stat().st_size < 0.75 * path.stat().st_size
+
+
+def test_cut_keeps_what_is_not_interpreted(weft):
+    def vendor(ts):
+        return p.capture(ts, {1: 1}) + p.packet(0x20000000, b"%d" % ts)
+
+    path = weft.write("vendor", p.metadata() + vendor(10) + vendor(20) + vendor(30))
+    weft("cut", path, "--start", "@20", "--end", "@30", "-o", "cut")
+    assert (weft.folder / "cut").read_bytes() == p.metadata() + vendor(20)
+
+
+def test_clock_follows_the_release(weft):
+    def clock(software, *options):
+        path = weft.write("t", p.metadata(software=software))
+        return weft.value([path, *options], "SELECT clock FROM trace")
+
+    assert clock("Armnn 22.0") == "monotonic_raw"
+    assert clock("Armnn 33.0") == "monotonic"
+    assert clock("driver") == "armnn"
+    assert clock("driver", "--set", "armnn.clock=boottime") == "boottime"
+    weft("info", "t", "--set", "armnn.clock=sundial", status=2)
+
+
+def test_reports(weft):
+    timeline = p.Timeline()
+    network, workloads = timeline.network("a", "b", "c")
+    for number in range(4):
+        timeline.inference(network, workloads, 1000 * number)
+    path = weft.write("t", timeline.stream())
+    query = "SELECT name, count, total_ns, round(share, 2), p50_ns FROM report_armnn_layers"
+    assert weft.rows(path, query) == [
+        ("c", 4, 120, 0.5, 30),
+        ("b", 4, 80, 0.33, 20),
+        ("a", 4, 40, 0.17, 10),
+    ]
+    assert "40% of the inference time of network 0 (a)" in weft.text("report", path)
+    query = """SELECT max(p90_ns / exact), min(p90_ns / exact) FROM report_armnn_inferences
+               JOIN (SELECT network, quantile_disc(dur, 0.9) AS exact
+                     FROM armnn_inference GROUP BY 1) USING (network)"""
+    assert all(1 <= ratio <= 1.005 for ratio in weft.row(TWO, query))
+    query = "SELECT name, core, total, max FROM report_armnn_counters WHERE core = 1"
+    assert weft.rows(NEW, query) == [
+        ("Active cycles", 1, 40_190_000, 2_019_000),
+        ("Temperature", 1, None, pytest.approx(42.875)),
+    ]
