@@ -13,6 +13,7 @@
 
 #define MAX_STRANGERS 64 // other users' connections that are held open
 #define READS_AT_STOP 16 // enough to empty a socket's buffer
+#define NOTICE_MS 2000
 #define EXIT_CANNOT_RUN 126
 #define EXIT_NOT_FOUND 127
 #define EXIT_BY_SIGNAL 128
@@ -25,8 +26,9 @@ typedef struct Listener {
     sigset_t inherited_mask;
     VEC(Connection) connections;
     VEC(struct pollfd) waits;
-    bool is_full; // of descriptors, until a connection closes
-    pid_t child;  // 0 if none is running
+    bool is_full;     // of descriptors, until a connection closes
+    bool owes_notice; // of why weft goes on after its command
+    pid_t child;      // 0 if none is running
     int child_status;
     unsigned stop_requests;
 } Listener;
@@ -83,7 +85,10 @@ static size_t count_strangers(const Listener *listener) {
 }
 
 static bool is_recording(const Listener *listener) {
-    return listener->connections.count > count_strangers(listener);
+    for (size_t i = 0; i < listener->connections.count; i++)
+        if (!listener->connections.items[i].is_discarding)
+            return true;
+    return false;
 }
 
 // An abstract socket has no permissions. Another user's program gets no answer, but is not cut off.
@@ -116,6 +121,7 @@ static void take_signals(Listener *listener) {
     }
     if (listener->child && waitpid(listener->child, &listener->child_status, WNOHANG) > 0) {
         listener->child = 0;
+        listener->owes_notice = true;
         accept_connections(listener);
     }
 }
@@ -143,7 +149,13 @@ static bool serve_once(Listener *listener, weft_error *error) {
     if (!ok)
         return fail_memory(error);
     const struct pollfd *waits = listener->waits.items;
-    if (poll(listener->waits.items, listener->waits.count, -1) < 0)
+    int ready =
+        poll(listener->waits.items, listener->waits.count, listener->owes_notice ? NOTICE_MS : -1);
+    if (!ready) {
+        say("the command has ended, but a program is still connected; Ctrl-C stops");
+        listener->owes_notice = false;
+    }
+    if (ready < 0)
         return errno == EINTR || fail_errno(error, "wait for", "the program");
     for (size_t i = count; i-- > 0;)
         if (waits[FIRST_CONNECTION_PLACE + i].revents &&

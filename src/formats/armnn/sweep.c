@@ -3,8 +3,8 @@
 #include "timeline/depth.h"
 
 #define SWEEP_INTERVAL 4096 // new nodes, events and waiting links
-// Input and output layers get a new workload for each inference. Past this many in one layer, a
-// workload that has run is forgotten.
+// Input and output layers get a new workload for each inference. Past this many in one layer, or
+// without a layer, a workload that has run is forgotten.
 #define LASTING_WORKLOADS 64
 // Smaller gaps are left by graphs that are built while another network runs.
 #define SMALLEST_LOSS 24
@@ -146,11 +146,12 @@ static void describe_part(const Graph *graph, const Node *node) {
 
 static bool sweep_other(Graph *graph, Node *node, bool is_last, bool *stays, weft_error *error) {
     bool is_workload = node->type == WORD_WORKLOAD;
-    bool is_repeated = is_workload && node->rank && !node->has_several_layers;
+    bool is_repeated = is_workload && (node->rank || !node->layer) && !node->has_several_layers;
     bool is_part = is_workload || node->type == WORD_NETWORK || node->type == WORD_LAYER;
-    bool expires = is_part ? is_repeated && node->last_run_pos && node->rank >= LASTING_WORKLOADS
-                           : node->start == UNKNOWN &&
-                                 (!node->is_declared || !node->type || node->end != UNKNOWN);
+    bool expires =
+        is_part
+            ? is_repeated && node->last_run_pos && (node->rank >= LASTING_WORKLOADS || !node->layer)
+            : node->start == UNKNOWN && (!node->is_declared || !node->type || node->end != UNKNOWN);
     *stays = !is_last && !(expires && is_overdue(graph, MAX(node->pos, node->last_run_pos)));
     if (*stays)
         return true;
