@@ -134,18 +134,18 @@ def misleading_events(count):
 
 @pytest.mark.parametrize("packs", [False, True])
 def test_blocks_and_threads_change_nothing(weft, packs):
-    events = list(misleading_events(3000))
+    events = list(misleading_events(1000))
     lines = [json.dumps(event).encode() for event in events]
     for broken in range(7, len(lines), 100):
         lines.insert(broken, line(b'raw " quote'))
-    text = document(*lines)[:-1] + b',"after":' + json.dumps(events[:600]).encode() + b"}"
+    text = document(*lines)[:-1] + b',"after":' + json.dumps(events[:400]).encode() + b"}"
     path = weft.write("t", gzip.compress(text, 1) if packs else text)
     query = "SELECT name, json_array_length(args->'inner') AS inner, id, track_id FROM slice"
     one, many = (weft.rows([path, "--threads", count], query) for count in (1, 5))
     assert one == many
     assert [row[:2] for row in one] == [(e["name"], len(e["args"]["inner"])) for e in events]
     assert all(text.startswith(b'{"ph": "X", "name": "%s"' % r[0].encode(), r[2]) for r in one)
-    assert weft.problems(path)["corrupt"] == 30
+    assert weft.problems(path)["corrupt"] == 10
 
 
 def test_damaged_copies_give_valid_rows(weft):

@@ -26,9 +26,11 @@ bool starts_with_event(weft_text text) {
 }
 
 size_t guess_event_start(weft_text text) {
-    const char *end = text.data + text.size;
-    for (const char *at = text.data; (at = memchr(at, '{', (size_t)(end - at))); at++)
-        if (starts_with_event((weft_text){at, (size_t)(end - at)}))
+    Lexer lexer = {.end = text.data + text.size};
+    // Nested objects are tried level by level, so endless nesting ends the search.
+    for (const char *at = text.data;
+         !(lexer.flaws & FLAW_TOO_DEEP) && (at = memchr(at, '{', (size_t)(lexer.end - at))); at++)
+        if (lex_event_with_phase(&lexer, at))
             return (size_t)(at - text.data);
     return text.size;
 }
@@ -158,6 +160,9 @@ static const char *find_footing(const Cursor *cursor, bool takes_closing, Place 
     for (const char *at = cursor->at + 1; at < lexer.end; at++) {
         weft_text rest = {at, (size_t)(lexer.end - at)};
         if (*at == '{') {
+            if (lexer.flaws & FLAW_TOO_DEEP && at < lexer.stop && at[-1] == ':')
+                continue; // a member of what has just proved too deep
+            lexer.flaws = 0;
             if (lex_event_with_phase(&lexer, at))
                 return *place = AMONG_EVENTS, at;
             if (lexer.stop == lexer.end && !cursor->is_last && rest.size < MAX_RECORD_SIZE / 2)

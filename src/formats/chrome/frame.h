@@ -28,7 +28,7 @@ bool frame_items(Framer *framer, Habits *habits, weft_text *text, bool is_last, 
 weft_text document_start(weft_text head);
 // Whether `text` starts with an object that has a phase.
 bool starts_with_event(weft_text text);
-// The offset of the first such object, or the text's size.
+// The offset of the first such object, or the text's size if it finds none.
 size_t guess_event_start(weft_text text);
 // Whether `text` is the document's last keys, from the quote of one of them, and its closing brace.
 bool is_end_of_object(weft_text text);

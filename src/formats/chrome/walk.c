@@ -42,6 +42,8 @@ Step walk_claim(Worker *worker, weft_error *error) {
     walker->chrome = scan->trace->reader;
     walker->block.size = walker->of_block.count = walker->of_seam.count = walker->next = 0;
     walker->is_framed = false;
+    if (walker->seam.capacity > 8 * BLOCK_SIZE)
+        buffer_free(&walker->seam);
     uint64_t consumed = MIN((worker->part + 1) * BLOCK_SIZE, walker->chrome->input.size);
     walker->is_last = consumed == walker->chrome->input.size;
     if (walk->source) {
@@ -126,12 +128,39 @@ static bool frame_from_guess(Worker *worker, Guess *guess) {
                        &walker->of_block);
 }
 
+static size_t retry_size(weft_text unfinished) {
+    return MIN(2 * unfinished.size, MAX_RECORD_SIZE + 1);
+}
+
 static bool hand_on(Walk *walk, Framer framer, weft_text rest) {
     walk->framer = framer;
-    walk->retry_size = MIN(2 * rest.size, MAX_RECORD_SIZE + 1);
+    walk->retry_size = retry_size(rest);
     walk->unfinished.size = 0;
     buffer_add_text(&walk->unfinished, rest);
     return !walk->unfinished.failed;
+}
+
+static void swap_buffers(Buffer *a, Buffer *b) {
+    Buffer held = *a;
+    *a = *b;
+    *b = held;
+}
+
+// The seam holds all that is unread, up to the block's end.
+static bool frame_again(Walk *walk, Walker *walker) {
+    Framer framer = walk->framer;
+    weft_text rest = buffer_text(&walker->seam);
+    walker->of_block.count = walker->of_seam.count = 0;
+    if (!frame_items(&framer, &walker->habits, &rest, walker->is_last, &walker->of_seam))
+        return false;
+    if (walker->of_seam.count)
+        return hand_on(walk, framer, rest);
+    // One large item is still unfinished, so its text moves back without a second copy.
+    walk->framer = framer;
+    walk->retry_size = retry_size(rest);
+    buffer_drop_front(&walker->seam, walker->seam.size - rest.size);
+    swap_buffers(&walker->seam, &walk->unfinished);
+    return true;
 }
 
 // False when memory runs out.
@@ -142,9 +171,7 @@ static bool join_seam(Walk *walk, Walker *walker, const Guess *guess) {
         buffer_add_text(&walk->unfinished, block);
         return !walk->unfinished.failed;
     }
-    Buffer spare = walker->seam;
-    walker->seam = walk->unfinished;
-    walk->unfinished = spare;
+    swap_buffers(&walker->seam, &walk->unfinished);
     buffer_add(&walker->seam, block.data, guess->start);
     if (!lex_terminate(&walker->seam))
         return false;
@@ -156,14 +183,8 @@ static bool join_seam(Walk *walk, Walker *walker, const Guess *guess) {
         if (!rest.size && framer.place == AMONG_EVENTS)
             return hand_on(walk, guess->framer, guess->rest);
     }
-    walker->of_block.count = walker->of_seam.count = 0;
     buffer_add_text(&walker->seam, text_after(block, guess->start));
-    if (!lex_terminate(&walker->seam))
-        return false;
-    framer = walk->framer;
-    rest = buffer_text(&walker->seam);
-    return frame_items(&framer, &walker->habits, &rest, walker->is_last, &walker->of_seam) &&
-           hand_on(walk, framer, rest);
+    return lex_terminate(&walker->seam) && frame_again(walk, walker);
 }
 
 static uint64_t count_phases(weft_text text) {
