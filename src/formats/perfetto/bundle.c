@@ -187,6 +187,8 @@ bool decode_bundle(Chunk *chunk, Packet *packet) {
             note_bundle_field(&field, &bundle, &compact);
             continue;
         }
+        if (chunk->detail & DECODE_NO_EVENTS)
+            continue;
         if (!vec_reserve_more(&chunk->events, 1))
             return false;
         bool is_valid = decode_event(chunk, field.bytes, &chunk->events.items[chunk->events.count]);

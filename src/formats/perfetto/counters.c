@@ -46,3 +46,16 @@ CounterSum *counter_sum(Walk *walk, uint64_t uuid) {
     walk->failed |= !sum;
     return sum;
 }
+
+bool event_thread_time(Walk *walk, int64_t *us) {
+    SequenceState *state = &walk->sequence->state;
+    Message event;
+    message_read(&event, walk_payload(walk));
+    *us = (int64_t)message_uint(&event, PF_EVENT_THREAD_ABSOLUTE_US);
+    if (!message_has(&event, PF_EVENT_THREAD_DELTA_US))
+        return message_has(&event, PF_EVENT_THREAD_ABSOLUTE_US);
+    *us =
+        (int64_t)((uint64_t)state->thread_time_us + message_uint(&event, PF_EVENT_THREAD_DELTA_US));
+    state->thread_time_us = *us;
+    return true;
+}

@@ -28,6 +28,8 @@ typedef struct EventCounters {
 // Of the walk's current packet.
 EventCounters event_counters(const Walk *walk);
 bool event_counters_next(EventCounters *counters, EventCounter *counter);
+// The CPU time of an old event's thread, if it has one. It may be a delta, so ask once.
+bool event_thread_time(Walk *walk, int64_t *us);
 // NULL when memory runs out.
 CounterSum *counter_sum(Walk *walk, uint64_t uuid);
 

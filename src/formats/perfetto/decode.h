@@ -73,9 +73,9 @@ enum {
     DECODE_FTRACE = 1 << 1,
     DECODE_SWITCHES = 1 << 2, // compact ones
     DECODE_WAKINGS = 1 << 3,
-    DECODE_OUTLINE = 1 << 4, // of compact events only the times of the first and the last two
-    DECODE_NOTHING = 1 << 5, // not even envelopes
-    DECODE_ALL = DECODE_TRACK_EVENTS | DECODE_FTRACE | DECODE_SWITCHES | DECODE_WAKINGS,
+    DECODE_OUTLINE = 1 << 4,   // of compact events only the times of the first and the last two
+    DECODE_NOTHING = 1 << 5,   // not even envelopes
+    DECODE_NO_EVENTS = 1 << 6, // bundles, but not the events in them
 };
 
 typedef VEC(RawEvent) RawEvents;

@@ -107,4 +107,5 @@ const Format PERFETTO_FORMAT = {
     .open = open_trace,
     .close = close_trace,
     .dump = dump,
+    .cut = perfetto_cut,
 };

@@ -278,7 +278,8 @@ static void take_other(Indexer *indexer) {
     index->has_frames |= kind == PF_PACKET_FRAME_TIMELINE;
     index->has_task_states |= kind == PF_PACKET_TASK_STATE;
     index->has_frequencies |= kind == PF_PACKET_CPU_FREQUENCY;
-    if (walk->ts != UNKNOWN && (kind == PF_PACKET_FRAME_TIMELINE || kind == PF_PACKET_TASK_STATE))
+    if (walk->ts != UNKNOWN && (kind == PF_PACKET_FRAME_TIMELINE || kind == PF_PACKET_TASK_STATE ||
+                                kind == PF_PACKET_CPU_FREQUENCY))
         note_time(indexer, walk->ts);
     if (kind == PF_PACKET_FTRACE_EVENTS) {
         take_bundle(indexer);

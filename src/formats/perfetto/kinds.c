@@ -48,6 +48,7 @@ static const struct {
     [73] = {"memory_tracker_snapshot", 0},
     [76] = {"frame_timeline_event", IS_READ},
     [77] = {"android_energy_estimation_breakdown", 0},
+    [78] = {"ui_state", IS_TIMELESS},
     [82] = {"translation_table", IS_TIMELESS},
     [83] = {"android_game_intervention_list", IS_TIMELESS},
     [84] = {"statsd_atom", 0},

@@ -76,6 +76,25 @@ static void describe_frame(Replay *replay, uint32_t kind, const Message *frame, 
     mark->args = buffer_text(&replay->args);
 }
 
+// A process's layers each report the same expected frame, which counts once. The repeats come
+// close together, so it is enough to remember recent ones.
+static bool is_repeat(Replay *replay, uint32_t kind, const Message *frame, const Mark *mark) {
+    bool repeats = false;
+    if (kind == EXPECTED_SURFACE_FRAME) {
+        uint64_t parts[] = {mark->scope, message_uint(frame, SURFACE_PID),
+                            message_uint(frame, FRAME_TOKEN)};
+        uint64_t hash = hash_bytes(KEY_OF(parts)),
+                 *recent = &replay->recent_frames[hash % RECENT_FRAMES];
+        repeats = *recent == hash;
+        *recent = hash;
+    }
+    Keyed *ignored = find_keyed(replay, ~mark->scope, mark->cookie, repeats);
+    bool ends_repeat = ignored && ignored->is_live && kind == FRAME_END;
+    if (ignored)
+        ignored->is_live = repeats;
+    return repeats || ends_repeat;
+}
+
 static void take_frame(Replay *replay) {
     const Walk *walk = &replay->walk;
     Cursor cursor = cursor_of(walk_payload(walk));
@@ -89,6 +108,8 @@ static void take_frame(Replay *replay) {
                  .action = ACTION_END,
                  .scope = scope_of(text_of("frame"), walk->sequence->machine),
                  .cookie = message_uint(&frame, FRAME_COOKIE)};
+    if (is_repeat(replay, field.number, &frame, &mark))
+        return;
     if (field.number != FRAME_END)
         describe_frame(replay, field.number, &frame, &mark);
     hold_mark(replay, &mark);

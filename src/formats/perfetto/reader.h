@@ -15,6 +15,7 @@ typedef struct PerfettoReader {
 
 bool perfetto_add_tables(Trace *trace, weft_error *error);
 bool perfetto_survey(Trace *trace, weft_error *error);
+bool perfetto_find_start(Trace *trace, int64_t *first_ts, weft_error *error);
 bool perfetto_cut(Trace *trace, Window window, Conversion *conversion, weft_error *error);
 
 // The name of a packet's payload, or NULL.

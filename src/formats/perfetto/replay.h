@@ -3,8 +3,11 @@
 // the index says that nothing earlier can follow; the rest take effect where they stand.
 #pragma once
 
+#include "formats/perfetto/plan.h"
 #include "formats/perfetto/tracks.h"
 #include "io/sorter.h"
+
+#define RECENT_FRAMES 1024
 
 // What must be worked out.
 enum {
@@ -131,14 +134,6 @@ typedef struct Tally {
     int64_t first_pos;
 } Tally;
 
-// What lies outside a window and must be kept with it.
-typedef struct Plan {
-    Window window;
-    VEC(int64_t) kept;             // the pos of each record
-    Map used_tracks;               // by the address of a Descriptor
-    size_t open_slices, open_runs; // that began before the window's end, and have yet to end
-} Plan;
-
 typedef enum Phase { PHASE_READING, PHASE_DRAINING, PHASE_FLOWS, PHASE_DONE } Phase;
 
 struct Replay {
@@ -172,6 +167,7 @@ struct Replay {
     } flow;
     Buffer name, category, args, flows, scratch;
     Plan *plan;
+    uint64_t recent_frames[RECENT_FRAMES];
     Tracks tracks;
 };
 

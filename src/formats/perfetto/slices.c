@@ -21,7 +21,6 @@ static void put_args(Replay *replay, Batch *batch, weft_text at_begin, weft_text
 
 static void survey_slice(Replay *replay, const OpenSlice *slice) {
     slice->track->is_used = true;
-    widen_span(replay, slice->ts);
     widen_span(replay, MAX(slice->ts, slice->end));
     if (slice->name.size && !slice->name.lasts && !utf8_is_valid(name_text(slice->name)))
         report_invalid_utf8(replay, slice->id);
@@ -145,9 +144,11 @@ static ALWAYS_INLINE int64_t begin_slice(Replay *replay, Stack *stack, const Mar
         .track = mark->scope && depth ? stack->slices.items[0].track : mark->track,
         .cause = mark->causes[0],
     };
-    if (UNLIKELY(replay->goals & (GOAL_FLOWS | GOAL_PLAN))) {
+    if (UNLIKELY(replay->goals & (GOAL_FLOWS | GOAL_PLAN | GOAL_SURVEY))) {
         if (replay->plan)
             replay->plan->open_slices += mark->ts < replay->plan->window.end;
+        else if (replay->goals & GOAL_SURVEY)
+            widen_span(replay, mark->ts);
         else
             link_slice(replay, mark, slice);
     }

@@ -1,6 +1,9 @@
 // The one replay that works out everything: entities, row counts, the span and all problems.
 #include "formats/perfetto/replay.h"
 
+#define EVERY_GOAL                                                                                 \
+    (GOAL_EVENTS | GOAL_RUNS | GOAL_PMU | GOAL_SLICES | GOAL_COUNTERS | GOAL_PACKETS | GOAL_SURVEY)
+
 static const ProblemKind SKIPPED_EVENTS = {"skipped_events", SEVERITY_WARNING};
 static const ProblemKind NOT_INTERPRETED = {"not_interpreted", SEVERITY_WARNING};
 
@@ -91,10 +94,7 @@ static bool conclude(Trace *trace, Replay *replay) {
 
 bool perfetto_survey(Trace *trace, weft_error *error) {
     ProblemLog log = PROBLEM_LOG_INIT;
-    Replay *replay = replay_create(trace,
-                                   GOAL_EVENTS | GOAL_RUNS | GOAL_PMU | GOAL_SLICES |
-                                       GOAL_COUNTERS | GOAL_PACKETS | GOAL_SURVEY,
-                                   &log);
+    Replay *replay = replay_create(trace, EVERY_GOAL, &log);
     if (replay)
         replay->layout_rows = calloc(replay->index->layouts.all.count, sizeof(uint64_t));
     bool ok = replay && replay->layout_rows ? walk_open(&replay->walk, error) : fail_memory(error);
@@ -103,6 +103,20 @@ bool perfetto_survey(Trace *trace, weft_error *error) {
     ok = ok && (conclude(trace, replay) || fail_memory(error));
     replay_destroy(replay);
     problems_absorb(&trace->found_by_scans, &log);
+    problems_free(&log);
+    return ok;
+}
+
+// The survey's first steps, until the index says that nothing earlier can follow.
+bool perfetto_find_start(Trace *trace, int64_t *first_ts, weft_error *error) {
+    ProblemLog log = PROBLEM_LOG_INIT;
+    Replay *replay = replay_create(trace, EVERY_GOAL, &log);
+    bool ok = replay ? walk_open(&replay->walk, error) : fail_memory(error);
+    while (ok && replay->phase != PHASE_DONE &&
+           (replay->phase != PHASE_READING || replay->backlog.limit < replay->first_ts))
+        ok = replay_step(replay, error);
+    *first_ts = ok && replay->first_ts != INT64_MAX ? replay->first_ts : UNKNOWN;
+    replay_destroy(replay);
     problems_free(&log);
     return ok;
 }

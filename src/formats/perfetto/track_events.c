@@ -136,22 +136,15 @@ static void take_counter(Replay *replay, const EventCounter *counter) {
 
 static void take_thread_time(Replay *replay, const Message *legacy) {
     Walk *walk = &replay->walk;
-    SequenceState *state = &walk->sequence->state;
-    Message event;
-    message_read(&event, walk_payload(walk));
-    uint64_t us = message_uint(&event, PF_EVENT_THREAD_ABSOLUTE_US);
-    if (message_has(&event, PF_EVENT_THREAD_DELTA_US)) {
-        us = (uint64_t)state->thread_time_us + message_uint(&event, PF_EVENT_THREAD_DELTA_US);
-        state->thread_time_us = (int64_t)us;
-    } else if (!message_has(&event, PF_EVENT_THREAD_ABSOLUTE_US)) {
+    int64_t us;
+    if (!event_thread_time(walk, &us))
         return;
-    }
     Track *thread = find_place(replay, legacy).track;
     if (strcmp(thread->type ? thread->type : "", "thread") == 0)
         add_counter(replay,
                     owned_track(replay, walk->sequence->machine, thread, "thread_time",
                                 text_of("thread_time")),
-                    walk->ts, 0, (double)(int64_t)us * 1000);
+                    walk->ts, 0, (double)us * 1000);
 }
 
 static void take_counters(Replay *replay) {
