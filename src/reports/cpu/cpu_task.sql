@@ -1,0 +1,3 @@
+-- Each thread with its process, for the reports that name both.
+SELECT utid, upid, tid, thread.name AS thread, pid, process.name AS process
+FROM thread LEFT JOIN process USING (upid)

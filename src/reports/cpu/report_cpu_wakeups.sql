@@ -1,0 +1,13 @@
+-- Wake-up latency
+-- How long each thread waited for a CPU after it was woken; the view cpu_wakeup has every wait.
+-- The 99th percentile is estimated with a t-digest.
+-- needs: sched, event
+WITH totals AS (
+    SELECT utid, tid, count(*) AS wakeups, sum(dur)::BIGINT AS total_ns, avg(dur) AS mean_ns,
+           approx_quantile(dur, 0.99) AS p99_ns, max(dur) AS max_ns
+    FROM cpu_wakeup
+    GROUP BY ALL
+)
+SELECT thread, totals.tid, process, wakeups, total_ns, mean_ns, p99_ns, max_ns
+FROM totals LEFT JOIN cpu_task USING (utid)
+ORDER BY total_ns DESC, totals.tid, utid
