@@ -26,7 +26,7 @@ def image(bench: Bench) -> None:
     )
     bench.memory("diff", ours)
     bench.agree(
-        "rows of the diff", [row.split(",")[0] for row in ours.output.split()[1:]], ["total"]
+        "rows of the diff", [row.split(",")[0] for row in ours.output.splitlines()[1:]], ["total"]
     )
     for name in "old", "new":
         shutil.rmtree(bench.folder / name)
@@ -38,7 +38,7 @@ def trace(bench: Bench) -> None:
     os.sync()
     ours = bench.measure(bench.sql(bench.folder / "trace", BY_API))
     peer = bench.measure([sys.executable, PEERS / "phos_calls.py", ".", "trace/1-1/apicxt"])
-    bench.agree("calls by API", ours.output.split()[1:], peer.output.split())
+    bench.agree("calls by API", ours.output.splitlines()[1:], peer.output.splitlines())
     bench.faster("calls by API, against Python protobuf", ours, peer, 10)
     bench.memory("calls by API", ours)
     cat = bench.measure(
