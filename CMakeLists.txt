@@ -3,6 +3,7 @@ project(weft VERSION 0.1.0 LANGUAGES C)
 
 option(WEFT_BUILD_CLI "Build the weft program, which needs DuckDB" ON)
 option(WEFT_BUILD_TESTS "Build the unit tests and the benchmarks' generators" OFF)
+option(WEFT_BUILD_FUZZERS "Build the libFuzzer programs" OFF)
 option(WEFT_WERROR "Treat warnings as errors" OFF)
 set(WEFT_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
@@ -40,4 +41,8 @@ endforeach()
 if(WEFT_BUILD_TESTS)
     enable_testing()
     include(Tests)
+endif()
+
+if(WEFT_BUILD_FUZZERS)
+    include(Fuzz)
 endif()

@@ -3,12 +3,13 @@ BUILD ?= build
 PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
 PYTHON ?= /usr/bin/python3
+SECONDS ?= 1200
 MAKEFLAGS += --no-print-directory
 
 CONFIGURE = cmake -S . -B $(BUILD) --log-level=WARNING $(CMAKE_FLAGS)
 COMPILE = cmake --build $(BUILD) --parallel $(JOBS)
 
-.PHONY: all demo test bench install format clean
+.PHONY: all demo test bench fuzz install format clean
 
 all:
 	@scripts/setup build
@@ -33,6 +34,14 @@ bench:
 	@$(CONFIGURE) -DWEFT_BUILD_TESTS=ON
 	@$(COMPILE)
 	$(PYTHON) -m bench --build $(BUILD) $(BENCH)
+
+fuzz: all
+	@scripts/setup ci
+	@CC=clang cmake -S . -B build-fuzz --log-level=WARNING -DCMAKE_BUILD_TYPE=RelWithDebInfo \
+	    -DWEFT_BUILD_CLI=OFF -DWEFT_BUILD_FUZZERS=ON -DWEFT_SANITIZE=address,undefined
+	@cmake --build build-fuzz --parallel $(JOBS) --target fuzzers
+	test -d build-fuzz/corpus || $(PYTHON) fuzz/seed.py $(BUILD) build-fuzz/corpus
+	cd build-fuzz && ./fuzz-$(FORMAT) corpus/$(FORMAT) -max_total_time=$(SECONDS) -max_len=16384 -timeout=10
 
 install: all
 	cmake --install $(BUILD) --prefix $(PREFIX)

@@ -9,7 +9,7 @@ FOUNDING = {
     "ctf": SAMPLES / "ctf/local-nvidia-all-events",
     "perfetto": SAMPLES / "perfetto/made_ctrs_pixel.pftrace",
     "armnn": SAMPLES / "armnn/two_networks.armnn",
-    "phos": SAMPLES / "phos/made-trace",
+    "phos": SAMPLES / "phos/trace",
 }
 
 
