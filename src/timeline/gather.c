@@ -15,7 +15,6 @@ typedef struct Gatherer {
     Sorter *outs, *ins;
     PairCursor out_cursor, in_cursor;
     Buffer payload, args;
-    uint64_t plain_events;
 } Gatherer;
 
 typedef bool RowVisitor(Gatherer *gatherer, const Batch *batch, size_t row, weft_error *error);
@@ -138,14 +137,6 @@ static bool add_slice(Gatherer *gatherer, const Batch *batch, size_t row, weft_e
 
 // Events
 
-static bool count_event(Gatherer *gatherer, const Batch *batch, size_t row, weft_error *error) {
-    (void)error;
-    bool interpreted = batch_int(batch, 0, row) > 0;
-    gatherer->playback->tally.interpreted_events += interpreted;
-    gatherer->plain_events += !interpreted;
-    return true;
-}
-
 // An event on its thread's track would otherwise lose its CPU.
 static weft_text fields_with_cpu(Buffer *room, weft_text fields, int64_t cpu) {
     if (cpu == UNKNOWN || (fields.data && !text_starts_with(fields, "{")))
@@ -162,8 +153,10 @@ static weft_text fields_with_cpu(Buffer *room, weft_text fields, int64_t cpu) {
 
 static bool add_event(Gatherer *gatherer, const Batch *batch, size_t row, weft_error *error) {
     enum { INTERPRETED = FIRST_OWN, NAME, CPU, PID, TID, FIELDS };
-    if (batch_int(batch, INTERPRETED, row) > 0)
+    if (batch_int(batch, INTERPRETED, row) > 0) {
+        gatherer->playback->tally.interpreted_events++;
         return true;
+    }
     Roster *roster = gatherer->roster;
     int source = source_of(batch, row);
     int64_t ts = batch_int(batch, TS, row), cpu = batch_int(batch, CPU, row);
@@ -186,14 +179,23 @@ static bool add_event(Gatherer *gatherer, const Batch *batch, size_t row, weft_e
     return finish_cue(gatherer, ts, ts, INT64_MAX, error);
 }
 
-// Printing fields is the dearest part of a scan, and often no event needs them.
 static bool gather_events(Gatherer *gatherer, Catalog *catalog, weft_error *error) {
-    static const char *const flag[] = {"interpreted", NULL};
     static const char *const columns[] = {"ts",  "trace_id", "interpreted", "name", "cpu",
                                           "pid", "tid",      "fields",      NULL};
-    return visit_table(gatherer, catalog, "event", flag, count_event, error) &&
-           (!gatherer->plain_events ||
-            visit_table(gatherer, catalog, "event", columns, add_event, error));
+    const Union *events;
+    if (!catalog_find(catalog, "event", &events, error))
+        return false;
+    uint64_t skipped = 0;
+    bool are_needed = events && events->rewritten;
+    for (size_t i = 0; events && !are_needed && i < events->member_count; i++) {
+        const Table *table = events->members[i].table;
+        are_needed = table->ops && !table->trace->timeline->all_events_interpreted;
+        skipped += table->rows > 0 ? (uint64_t)table->rows : 0;
+    }
+    if (are_needed)
+        return visit_table(gatherer, catalog, "event", columns, add_event, error);
+    gatherer->playback->tally.interpreted_events = skipped;
+    return true;
 }
 
 // Counters

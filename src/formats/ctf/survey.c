@@ -251,6 +251,17 @@ static bool find_calls(Ctf *ctf, Tally *tally, weft_error *error) {
     return step == STEP_END;
 }
 
+static bool is_all_interpreted(const Ctf *ctf, const Tally *tally) {
+    for (size_t i = 0; i < ctf->traces.count; i++) {
+        for (size_t j = 0; j < ctf->traces.items[i]->events.count; j++) {
+            const CtfEventClass *class = &ctf->traces.items[i]->events.items[j];
+            if (!class->is_interpreted && tally->rows[class->name_code])
+                return false;
+        }
+    }
+    return true;
+}
+
 static bool publish(Ctf *ctf, const Tally *tally, weft_error *error) {
     Trace *trace = ctf->trace;
     Table *events = trace_table(trace, "event"), *slices = trace_table(trace, "slice");
@@ -260,6 +271,7 @@ static bool publish(Ctf *ctf, const Tally *tally, weft_error *error) {
     for (size_t i = 0; i < ctf->event_names.count; i++)
         total += ctf->tables[i].table->rows = tally->rows[i];
     events->rows = total;
+    trace->timeline->all_events_interpreted = is_all_interpreted(ctf, tally);
     slices->rows = tally->slices;
     trace_widen_span(trace, tally->first_ts, tally->last_ts);
     if (!total)

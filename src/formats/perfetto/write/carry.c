@@ -207,7 +207,7 @@ static bool find_obstacle(Catalog *catalog, const Trace *trace, const char **obs
             return false;
         if (other != trace && other->first_ts != UNKNOWN && !*obstacle &&
             (__int128_t)other->first_ts + other->offset_ns < trace->offset_ns)
-            *obstacle = "another input starts before its time 0";
+            *obstacle = "another input starts before its time 0, which --align start avoids";
     }
     return true;
 }
