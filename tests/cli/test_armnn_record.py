@@ -15,7 +15,8 @@ from harness import BUILD, PROGRAM
 HERE = Path(__file__).parent / "armnn"
 ISOLATED = ["unshare", "-rn"]
 LAYERS = ["gate", "input", "output", "relu", "softmax", "sum"]
-INFERENCES = 12
+INFERENCES = 8
+GAP_MS = 25  # Arm NN aborts if its own sending thread falls 15 packets behind
 LIBRARIES = ["-larmnn", "-lstdc++", "-lm", "-pthread"]
 
 if not shutil.which("unshare") or subprocess.run([*ISOLATED, "true"]).returncode:
@@ -52,7 +53,7 @@ def network(tmp_path_factory):
 
 
 def test_the_real_library(weft, network):
-    record(weft, "--", network, INFERENCES, 2)
+    record(weft, "--", network, INFERENCES, GAP_MS)
     query = "SELECT layer_name, backend, count(dur) FROM armnn_execution GROUP BY ALL ORDER BY 1"
     assert weft.rows("run.armnn", query) == [(name, "CpuRef", INFERENCES) for name in LAYERS]
     query = """SELECT count(dur), (SELECT max(value) FROM counter WHERE name = 'Inferences run'),
@@ -61,7 +62,7 @@ def test_the_real_library(weft, network):
 
 
 def test_the_real_library_is_asked_for_its_timeline(weft, network):
-    record(weft, "--timeline", "--counters", "none", "--", network, 3, 2, "no-timeline")
+    record(weft, "--timeline", "--counters", "none", "--", network, 3, GAP_MS, "no-timeline")
     query = "SELECT count(layer_name), (SELECT count(*) FROM armnn_sample) FROM armnn_execution"
     assert weft.row("run.armnn", query) == (3 * len(LAYERS), 0)
 
@@ -70,7 +71,7 @@ def test_the_real_library_outlives_the_recording(weft, network):
     script = f"""
         recorder = record()
         until(lambda: "gatord_namespace" in Path("/proc/net/unix").read_text())
-        program = subprocess.Popen(["{network}", "40", "10"], stdout=subprocess.PIPE)
+        program = subprocess.Popen(["{network}", "30", "{GAP_MS}"], stdout=subprocess.PIPE)
         program.stdout.readline()
         until(lambda: os.path.getsize("run.armnn") > 8000)
         recorder.send_signal(signal.SIGINT)
@@ -106,9 +107,9 @@ def test_merged_with_lttng_by_the_clocks_alone(weft, network):
     ):
         pytest.skip("lttng-tools and liblttng-ust-dev are not installed")
     traced = weft.folder / "traced"
-    parts = f"{network}.o", HERE / "mark.c", *LIBRARIES, "-llttng-ust", "-ldl"
+    parts = f"{network}.o", HERE / "mark.cpp", *LIBRARIES, "-llttng-ust", "-ldl"
     subprocess.run(["gcc", *parts, "-o", traced], check=True)
-    recorder = PROGRAM, "record", "armnn", "-o", "run.armnn", "--", traced, INFERENCES, 2
+    recorder = PROGRAM, "record", "armnn", "-o", "run.armnn", "--", traced, INFERENCES, GAP_MS
     isolated(weft, "sh", "-c", BOTH_TRACERS, "sh", *recorder, prefix=["unshare", "-rnm"])
     done = weft("merge", "lttng", "run.armnn", "-o", "both.pftrace")
     assert b"through the" in done.stderr

@@ -121,9 +121,10 @@ static Node *find_workload(const Graph *graph, Node *execution) {
 
 static bool sweep_span(Graph *graph, Node *node, bool is_last, bool *stays, weft_error *error) {
     Node *workload = node->type == WORD_EXECUTION ? find_workload(graph, node) : NULL;
-    bool is_described = node->type == WORD_INFERENCE
-                            ? node->network != NO_GUID
-                            : layer_of(workload) && workload->backend && node->parent != NO_GUID;
+    bool is_described =
+        node->type == WORD_INFERENCE
+            ? node->network != NO_GUID
+            : workload && layer_of(workload) && workload->backend && node->parent != NO_GUID;
     *stays = !is_last && (node->end == UNKNOWN || (!is_described && !is_overdue(graph, node->pos)));
     return *stays || retire_span(graph, node, workload, error);
 }

@@ -1,6 +1,6 @@
 // Runs a small network on Arm NN's reference backend with external profiling on.
 // Usage: network INFERENCES GAP_MS [no-timeline]
-// It prints a line after each inference. Linked with mark.c, it marks each for LTTng-UST.
+// It prints a line after each inference. Linked with mark.cpp, it marks each for LTTng-UST.
 #include <armnn/ArmNN.hpp>
 
 #include <chrono>
