@@ -2,13 +2,14 @@
 
 static void add_picked_column(Buffer *sql, const Table *table, int index) {
     const QuerySource *source = table->data;
-    if (index < 0 || !source->given[index]) {
+    if (index < 0) {
         buffer_add_string(sql, "NULL");
         return;
     }
     const ColumnDef *column = &table->columns[index];
-    buffer_add_string(sql, "CAST(rows.");
-    add_sql_identifier(sql, column->name);
+    buffer_add_string(sql, source->given[index] ? "CAST(rows." : "CAST(NULL");
+    if (source->given[index])
+        add_sql_identifier(sql, column->name);
     buffer_printf(sql, " AS %s%s)", type_sql_name(column->type), column->is_list ? "[]" : "");
 }
 
