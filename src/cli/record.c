@@ -35,7 +35,8 @@ static bool open_output(Recorder *recorder, weft_error *error) {
     const char *path = recorder->options.path;
     struct stat existing;
     if (!path)
-        return recorder->options.lists || fail_usage(error, "name the capture with -o");
+        return (recorder->options.lists && !recorder->options.views) ||
+               fail_usage(error, "name the capture with -o");
     if (!*path || strcmp(path, "-") == 0 || compression_of_name(path) != COMPRESSION_NONE ||
         (stat(path, &existing) == 0 && !S_ISREG(existing.st_mode)))
         return fail_usage(
@@ -67,6 +68,7 @@ static bool run(Command *command, weft_error *error) {
                 .lists = option_value(command, "list"),
                 .starts_timeline = option_value(command, "timeline"),
                 .any_user = option_value(command, "any-user"),
+                .views = option_value(command, "view"),
             },
     };
     RecordOptions *options = &recorder.options;
@@ -99,6 +101,8 @@ const Verb RECORD_VERB = {
             {"list", 0, NULL, "print the program's counters; then -o may be left out"},
             {"wait", 0, NULL, "record a program started elsewhere, until it ends or Ctrl-C"},
             {"timeline", 0, NULL, "ask a program that has not enabled its timeline to send it"},
+            {"view", 0, NULL,
+             "show the capture in the browser as it grows, and afterwards until Ctrl-C"},
             {"any-user", 0, NULL, "accept the programs of other users too"},
             {0},
         },

@@ -15,14 +15,9 @@
 typedef struct RecordOptions {
     const char *path;        // of the first capture; NULL to keep nothing
     VEC(weft_text) counters; // names, categories or uids; all if there is none
-    bool no_counters, lists, starts_timeline, any_user;
+    bool no_counters, lists, starts_timeline, any_user, views;
     uint32_t period_us;
     char **program; // ends with NULL; NULL to wait for one started elsewhere
-
-    // Called once for each capture, when its file has its name and its first packet. From then on
-    // the file only grows, by whole packets. It must return at once, and may be NULL.
-    void (*on_capture)(void *context, const char *path);
-    void *context;
 } RecordOptions;
 
 // The files of one connection.
@@ -52,7 +47,8 @@ typedef struct Recorder {
     Sink first_file; // opened before the program starts, and named only when something connects
     Sink *out;
     size_t streams;
-    bool failed; // something could not be kept, and the user has been told
+    pid_t viewer; // 0 if none is running
+    bool failed;  // something could not be kept, and the user has been told
 } Recorder;
 
 // Runs until the program has ended and every connection has closed, or until a signal says stop.
@@ -62,6 +58,11 @@ bool record_programs(Recorder *recorder, int *exit_status, weft_error *error);
 bool connection_read(Recorder *recorder, Connection *connection);
 // Completes its files and says what they hold; whatever else it sends is discarded.
 void connection_finish(Recorder *recorder, Connection *connection);
+
+// Once the first capture has its name. From then on that file only grows, by whole packets.
+void start_viewer(Recorder *recorder);
+// With `awaited`, which are blocked and include SIGCHLD, it first waits for a signal to stop.
+void end_viewer(Recorder *recorder, const sigset_t *awaited);
 
 // Appends the uids that the options choose, and says which choices match nothing.
 void choose_counters(const RecordOptions *options, const Directory *directory, Encoder to);

@@ -85,8 +85,8 @@ static bool greet(Recorder *recorder, Connection *connection, weft_text packet, 
         (options->path && !recording_open(recorder, &connection->recording, packet,
                                           connection->metadata.pid, error)))
         return false;
-    if (options->path && options->on_capture)
-        options->on_capture(options->context, connection->recording.path);
+    if (options->views && recorder->streams == 1)
+        start_viewer(recorder);
     return true;
 }
 

@@ -23,7 +23,7 @@ enum { SIGNALS_PLACE, LISTENER_PLACE, FIRST_CONNECTION_PLACE };
 typedef struct Listener {
     Recorder *recorder;
     int fd, signal_fd;
-    sigset_t inherited_mask;
+    sigset_t caught, inherited_mask;
     VEC(Connection) connections;
     VEC(struct pollfd) waits;
     bool is_full;     // of descriptors, until a connection closes
@@ -58,7 +58,7 @@ static bool catch_signals(Listener *listener, weft_error *error) {
         if (sigaction(endings[i], NULL, &inherited) == 0 && inherited.sa_handler != SIG_IGN)
             sigaddset(&caught, endings[i]);
     }
-    sigset_t blocked = caught;
+    sigset_t blocked = listener->caught = caught;
     sigaddset(&blocked, SIGPIPE);
     sigaddset(&blocked, SIGXFSZ);
     pthread_sigmask(SIG_BLOCK, &blocked, &listener->inherited_mask);
@@ -257,6 +257,7 @@ bool record_programs(Recorder *recorder, int *exit_status, weft_error *error) {
                                      : status_of_program(&listener);
     if (!*exit_status && (recorder->failed || !recorder->streams))
         *exit_status = EXIT_FAILURE;
+    end_viewer(recorder, ok && !listener.stop_requests ? &listener.caught : NULL);
     if (listener.signal_fd >= 0)
         close(listener.signal_fd);
     vec_free(&listener.connections);

@@ -195,6 +195,24 @@ def test_a_full_disk_does_not_cut_the_program_off(weft):
     weft("check", "run.armnn")
 
 
+def test_the_viewer_starts_and_ends_with_the_recorder(weft):
+    script = """
+        import fcntl
+        bring_up = struct.pack("16sH22x", b"lo", 1)
+        fcntl.ioctl(socket.socket(), 0x8914, bring_up)  # SIOCSIFFLAGS
+        recorder = record("--view", stdout=subprocess.PIPE, stderr=subprocess.PIPE, env={})
+        tool = shake_hands()[0]
+        print(recorder.stdout.readline().decode())
+        tool.close()
+        assert any(b"closes the viewer" in line for line in recorder.stderr)
+        assert recorder.poll() is None
+        recorder.send_signal(signal.SIGINT)
+        recorder.communicate(timeout=60)  # returns only once the viewer has closed the pipes too
+        assert recorder.returncode == 0
+    """
+    assert isolated(weft, *client(script)).stdout.startswith("http://127.0.0.1:")
+
+
 def test_when_nothing_connects(weft):
     weft.write("run.armnn", "older")
     assert "m_EnableProfiling" in record(weft, "--", "true", status=1).stderr

@@ -42,8 +42,9 @@ def shake_hands(pid=77):
     return tool, struct.unpack(f"<I{(len(command) - 12) // 2}H", command[8:])
 
 
-def record(*options):
-    return subprocess.Popen([sys.argv[2], "record", "armnn", "-o", "run.armnn", "--wait", *options])
+def record(*options, **how):
+    words = sys.argv[2], "record", "armnn", "-o", "run.armnn", "--wait", *options
+    return subprocess.Popen(words, **how)
 
 
 exec(sys.argv[1], {**globals(), "os": os, "signal": signal})
