@@ -16,10 +16,11 @@ mount -t tmpfs none /run
 mount -t tmpfs none /dev/shm
 export LTTNG_HOME=$PWD LTTNG_UST_ALLOW_BLOCKING=1 LTTNG_UST_REGISTER_TIMEOUT=60000
 exec >/dev/null
-lttng-sessiond --quiet --no-kernel & daemon=$!
+trap 'ready=yes' USR1
+lttng-sessiond --quiet --no-kernel --group root --sig-parent & daemon=$!
 trap 'kill $daemon; wait $daemon' EXIT
 control() { lttng --no-sessiond "$@"; }
-until control list 2>/dev/null; do kill -0 $daemon; sleep 0.05; done
+until [ "$ready" ]; do kill -0 $daemon; sleep 0.05; done
 control create bench --output "$PWD/ust"
 control enable-channel --userspace --subbuf-size 1M --num-subbuf 8 --blocking-timeout inf events
 control add-context --userspace --type vpid --type vtid --type procname
