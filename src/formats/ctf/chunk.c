@@ -3,6 +3,7 @@
 #include "formats/ctf/program.h"
 #include "formats/ctf/stream_file.h"
 
+#define CACHE_LINE 64
 #define OVERHANG 512 // read past a part's end, for the event that straddles it
 
 typedef struct Framer {
@@ -12,6 +13,7 @@ typedef struct Framer {
     ProblemLog *log;
     CtfRun run;
     CtfHead head;
+    uint32_t first_head;
 } Framer;
 
 // The usual header, as a few loads. False if this event needs the program.
@@ -34,7 +36,9 @@ static ALWAYS_INLINE bool take_shortcut(const CtfShortcut *shortcut, const char 
 static ALWAYS_INLINE bool pass_plain_body(const CtfOp *op, const char *data, uint64_t origin,
                                           uint64_t limit, uint64_t *end) {
     for (uint64_t at = *end;; op++) {
-        at = ctf_aligned(at, origin, op->align_mask) + op->skip;
+        if (UNLIKELY(op->align_mask > 7 || at % 8)) // a branch keeps this off the critical path
+            at = ctf_aligned(at, origin, op->align_mask);
+        at += op->skip;
         if (at > limit || op->action > CTF_OP_NOTHING)
             return false;
         if (op->action == CTF_OP_END) {
@@ -43,13 +47,13 @@ static ALWAYS_INLINE bool pass_plain_body(const CtfOp *op, const char *data, uin
         }
         if (op->action == CTF_OP_STRING) {
             uint64_t byte = (at + 7) / 8;
-            at = (byte + strlen(data + byte) + 1) * 8;
+            at = (byte + ctf_string_size(data + byte) + 1) * 8;
         }
     }
 }
 
 // Frames events until one is unusual in any way, or the vector is full.
-static void frame_plain_events(Framer *framer, uint64_t stop) {
+static __attribute__((noinline)) void frame_plain_events(Framer *framer, uint64_t stop) {
     const CtfStreamClass *stream = framer->head.class;
     const CtfShortcut shortcut = stream->shortcut;
     CtfChunk *chunk = framer->chunk;
@@ -61,7 +65,9 @@ static void frame_plain_events(Framer *framer, uint64_t stop) {
     uint32_t packet = (uint32_t)chunk->packets.count - 1;
     size_t count = chunk->events.count;
     while (start < stop && count < chunk->events.capacity) {
-        uint64_t body = ctf_aligned(start, origin, shortcut.align_mask), id, now = clock;
+        uint64_t body = start, id, now = clock;
+        if (UNLIKELY(shortcut.align_mask > 7 || start % 8))
+            body = ctf_aligned(start, origin, shortcut.align_mask);
         if (!take_shortcut(&shortcut, data, limit, &body, &id, &now) || id >= stream->dense_count)
             break;
         const CtfEventClass *class = stream->by_id[id];
@@ -136,8 +142,8 @@ static void report_damage(const Framer *framer, const CtfEvent *event, CtfOutcom
 
 static bool read_more(Framer *framer, uint64_t size, weft_error *error) {
     Buffer *bytes = &framer->chunk->bytes;
-    bool ok =
-        ctf_file_append(framer->handle, framer->chunk->shift / 8 + bytes->size, size, bytes, error);
+    bool ok = ctf_file_append(framer->handle, (framer->chunk->shift + bytes->size * 8) / 8, size,
+                              bytes, error);
     framer->run.cursor.data = bytes->data;
     return ok;
 }
@@ -181,8 +187,15 @@ static bool frame_events(Framer *framer, uint64_t content_end, weft_error *error
 static bool read_part(Framer *framer, weft_error *error) {
     const CtfPart *part = framer->part;
     CtfChunk *chunk = framer->chunk;
-    if (part->start > part->packet &&
-        !ctf_file_append(framer->handle, part->packet, part->head_size, &chunk->bytes, error))
+    size_t head_size = part->start > part->packet ? part->head_size : 0;
+    char *room = buffer_reserve(&chunk->bytes, CACHE_LINE + head_size + (part->end - part->start) +
+                                                   OVERHANG + READ_SLACK);
+    if (!room)
+        return fail_memory(error);
+    // The kernel copies far faster, on some processors, between like places in a cache line.
+    chunk->bytes.size = (part->start - head_size - (uintptr_t)room) % CACHE_LINE;
+    framer->first_head = (uint32_t)chunk->bytes.size * 8;
+    if (!ctf_file_append(framer->handle, part->packet, head_size, &chunk->bytes, error))
         return false;
     chunk->shift = (part->start - chunk->bytes.size) * 8;
     return read_more(framer, part->end - part->start + OVERHANG, error);
@@ -197,7 +210,7 @@ static bool frame_packets(Framer *framer, CtfEntry *entry, weft_error *error) {
          offset += framer->head.total_size / 8) {
         bool goes_on = offset < part->start;
         CtfPacket packet = {0, offset * 8 - chunk->shift, offset};
-        run->cursor.at = packet.head = goes_on ? 0 : (uint32_t)packet.origin;
+        run->cursor.at = packet.head = goes_on ? framer->first_head : (uint32_t)packet.origin;
         run->limit = chunk->bytes.size * 8;
         if (ctf_run_head(run, chunk->file->trace, &framer->head) != CTF_WHOLE)
             return fail(error, WEFT_ERROR_IO,

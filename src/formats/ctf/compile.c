@@ -68,6 +68,8 @@ static void prepare(CtfTrace *trace, CtfField *field) {
     if (field->location)
         field->source_slot = slot_of(trace, field->source);
     field->fixed_size = measure(field);
+    field->is_plain = ctf_is_number(field) && field->size && field->order == CTF_LITTLE &&
+                      !field->reversed && field->align <= 8;
 }
 
 // What only frames a packet is not shown as its data.
@@ -197,6 +199,8 @@ static void compile_stream(Compiler *compiler, CtfStreamClass *stream) {
         CtfEventClass *class = stream->events.items[i];
         prepare(compiler->trace, class->context);
         prepare(compiler->trace, class->payload);
+        class->holds_text = stream->packet_context->holds_text || stream->context->holds_text ||
+                            class->context->holds_text || class->payload->holds_text;
         class->program = compile(
             compiler, (const CtfField *[]){stream->context, class->context, class->payload}, 3);
     }

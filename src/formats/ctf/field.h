@@ -1,6 +1,10 @@
 // Reading fields. Framing has already checked that they lie inside the data, so nothing here does.
 #pragma once
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 #include "base/bytes.h"
 #include "formats/ctf/model.h"
 
@@ -59,6 +63,19 @@ static inline uint64_t ctf_read_length(CtfCursor *cursor, const CtfField *field)
     return field->location ? cursor->slots[field->source_slot] : field->length;
 }
 
+// As strlen, for data with READ_SLACK after its last NUL. Most strings are too short to repay a
+// call.
+static ALWAYS_INLINE size_t ctf_string_size(const char *data) {
+#ifdef __SSE2__
+    const __m128i *blocks = (const __m128i *)data, zero = _mm_setzero_si128();
+    uint32_t low = (uint32_t)_mm_movemask_epi8(_mm_cmpeq_epi8(_mm_loadu_si128(blocks), zero));
+    uint32_t high = (uint32_t)_mm_movemask_epi8(_mm_cmpeq_epi8(_mm_loadu_si128(blocks + 1), zero));
+    if (LIKELY(low | high))
+        return (size_t)__builtin_ctz(low | high << 16);
+#endif
+    return strlen(data);
+}
+
 // The bytes before the first NUL code unit, of at most `size`.
 size_t ctf_wide_size(const char *data, size_t size, size_t unit);
 
@@ -67,7 +84,8 @@ static ALWAYS_INLINE weft_text ctf_read_bytes(CtfCursor *cursor, const CtfField 
     size_t size = ctf_read_length(cursor, field);
     const char *data = cursor->data + cursor->at / 8;
     if (field->kind == CTF_STRING) {
-        size = field->unit == 1 ? strlen(data) : ctf_wide_size(data, SIZE_MAX, field->unit);
+        size =
+            field->unit == 1 ? ctf_string_size(data) : ctf_wide_size(data, SIZE_MAX, field->unit);
         cursor->at += (size + field->unit) * 8;
         return (weft_text){data, size};
     }

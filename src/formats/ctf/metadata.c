@@ -128,8 +128,10 @@ static bool describe_origin(CtfTrace *trace, weft_error *error) {
 }
 
 static bool load(CtfTrace *trace, ProblemLog *log, weft_error *error) {
-    if (!read_text(trace, log, error) ||
-        (is_packetized(buffer_text(&trace->text)) && !join_packets(trace, log, error)))
+    if (!read_text(trace, log, error))
+        return false;
+    trace->is_packetized = is_packetized(buffer_text(&trace->text));
+    if (trace->is_packetized && !join_packets(trace, log, error))
         return false;
     if (!trace->text.size)
         return fail(error, WEFT_ERROR_FORMAT, "%s is empty", trace->path);

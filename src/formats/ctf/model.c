@@ -32,10 +32,12 @@ const CtfName *ctf_keep_name(CtfTrace *trace, weft_text raw, bool drops_undersco
     print_for_terminal(&forms, text_of(name->plain));
     size_t shown = forms.size;
     json_print_string(&forms, text_of(name->plain));
+    size_t quoted = forms.size - shown;
+    buffer_repeat(&forms, 0, CTF_NAME_SLACK);
     const char *kept = forms.failed ? NULL : arena_copy(&trace->arena, forms.data, forms.size);
     if (kept) {
         name->shown = (weft_text){kept, shown};
-        name->quoted = (weft_text){kept + shown, forms.size - shown};
+        name->quoted = (weft_text){kept + shown, quoted};
     }
     buffer_free(&forms);
     return kept ? name : NULL;

@@ -8,6 +8,7 @@
 #define CTF_MAX_METADATA (64 * MIB)
 #define CTF_MAX_ALIGN ((uint64_t)1 << 30)
 #define CTF_HUGE ((uint64_t)1 << 40) // sizes in bits saturate here, far above any record
+#define CTF_NAME_SLACK 32
 #define CTF_VARIABLE UINT64_MAX
 
 typedef enum CtfKind {
@@ -72,7 +73,7 @@ typedef struct CtfLocation {
 
 typedef struct CtfName {
     const char *raw, *plain; // TSDL shows a name without its first underscore
-    weft_text shown;         // safe for a terminal
+    weft_text shown;         // safe for a terminal, and followed by CTF_NAME_SLACK readable bytes
     weft_text quoted;        // as JSON
 } CtfName;
 
@@ -91,6 +92,7 @@ struct CtfField {
     uint8_t base;
     uint8_t unit; // of text, in bytes; an integer that has one is a character
     bool reversed;
+    bool is_plain; // a little-endian number that needs no more than a whole byte to start on
     unsigned roles;
     uint32_t align;
     uint32_t slot, source_slot;  // registers for this value, and for its length or selector
@@ -126,7 +128,7 @@ typedef struct CtfOp CtfOp;
 typedef struct CtfEventClass {
     const CtfOp *program; // passes over both contexts and the payload
     uint32_t name_code;
-    bool is_interpreted;
+    bool is_interpreted, holds_text;
     bool has_stream_id;
     uint64_t id, stream_id;
     const CtfName *name;
@@ -182,7 +184,7 @@ struct CtfTrace {
     Arena arena;
     int version;
     CtfOrder order;
-    bool has_uuid;
+    bool is_packetized, has_uuid;
     uint8_t uuid[16];
     const char *identity; // shared by the chunks of one recording; or NULL
     CtfField *packet_header;

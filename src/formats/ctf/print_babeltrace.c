@@ -34,6 +34,13 @@ static void print_string(Buffer *out, weft_text text) {
     out->size = (size_t)(to - out->data);
 }
 
+static ALWAYS_INLINE void print_decimal(Buffer *out, const CtfField *field, uint64_t value) {
+    if (field->kind == CTF_SINT && (int64_t)value < 0)
+        print_int(out, (int64_t)value);
+    else
+        print_uint(out, value);
+}
+
 static void print_integer(Buffer *out, const CtfField *field, uint64_t value) {
     unsigned size = field->size ? field->size : 64;
     if (field->base == 16) {
@@ -45,10 +52,8 @@ static void print_integer(Buffer *out, const CtfField *field, uint64_t value) {
         buffer_add_string(out, "0b");
         while (size--)
             buffer_add_char(out, (char)('0' + (value >> size & 1)));
-    } else if (field->kind == CTF_SINT) {
-        print_int(out, (int64_t)value);
     } else {
-        print_uint(out, value);
+        print_decimal(out, field, value);
     }
 }
 
@@ -71,7 +76,8 @@ static void print_float(Buffer *out, double value) {
     uint64_t digits = (uint32_t)scaled + (fraction > 0.5);
     for (; decimals && digits % 10 == 0; decimals--)
         digits /= 10;
-    buffer_add(out, "-", value < 0);
+    if (value < 0)
+        buffer_add_char(out, '-');
     print_uint(out, digits / powers[decimals]);
     if (decimals) {
         buffer_add_char(out, '.');
@@ -159,14 +165,17 @@ static void print_scalar(Buffer *out, CtfRecord *record, const CtfField *field, 
 
 static ALWAYS_INLINE void print_name(Buffer *out, const CtfField *member, bool is_first) {
     weft_text name = member->name->shown;
-    char *to = buffer_reserve(out, name.size + 5);
+    char *to = buffer_reserve(out, name.size + CTF_NAME_SLACK + 8);
     if (!to)
         return;
     *to = ',';
     to += !is_first;
     *to++ = ' ';
-    to = mempcpy(mempcpy(to, name.data, name.size), " = ", 3);
-    out->size = (size_t)(to - out->data);
+    if (LIKELY(name.size <= CTF_NAME_SLACK)) // a copy of fixed size needs no call
+        memcpy(to, name.data, CTF_NAME_SLACK);
+    else
+        memcpy(to, name.data, name.size);
+    out->size = (size_t)((char *)mempcpy(to + name.size, " = ", 3) - out->data);
 }
 
 // Babeltrace shows an optional that holds an empty one as empty itself.
@@ -213,7 +222,9 @@ static void print_scope(Buffer *out, CtfRecord *record, const CtfField *scope, s
         if (member->is_hidden)
             continue;
         print_name(out, member, shown++ == 0);
-        if (member->kind < CTF_STRUCT) {
+        if (ctf_is_integer(member) && member->base == 10 && !member->mapping_count) {
+            print_decimal(out, member, record->values[first + i].bits);
+        } else if (member->kind < CTF_STRUCT) {
             print_scalar(out, record, member, record->values[first + i]);
         } else {
             CtfCursor cursor = ctf_cursor_at(record, first + i);
@@ -240,7 +251,9 @@ int64_t ctf_babeltrace_time(const CtfClock *clock, uint64_t cycles) {
 
 static void print_time(Buffer *out, int64_t ts) {
     uint64_t size = ts < 0 ? -(uint64_t)ts : (uint64_t)ts;
-    buffer_add(out, "[-", ts < 0 ? 2 : 1);
+    buffer_add_char(out, '[');
+    if (ts < 0)
+        buffer_add_char(out, '-');
     print_uint(out, size / NS_PER_SECOND);
     buffer_add_char(out, '.');
     print_padded(out, size % NS_PER_SECOND, 9);

@@ -17,9 +17,24 @@ void ctf_record_free(CtfRecord *record) {
 
 static ALWAYS_INLINE CtfValue *read_scope(CtfCursor *cursor, const CtfField *scope,
                                           CtfValue *values) {
-    ctf_align(cursor, scope);
-    for (size_t i = 0, count = scope->member_count; i < count; i++)
-        *values++ = ctf_read_value(cursor, &scope->members[i]);
+    const char *data = cursor->data;
+    uint64_t *slots = cursor->slots;
+    uint64_t at = ctf_aligned(cursor->at, cursor->origin, scope->align - 1);
+    const CtfField *field = scope->members;
+    for (size_t left = scope->member_count; left; left--, field++, values++) {
+        if (field->is_plain && at % 8 == 0) {
+            unsigned unused = 64 - field->size;
+            uint64_t high = load_le64(data + at / 8) << unused;
+            values->bits = slots[field->slot] =
+                field->kind == CTF_SINT ? (uint64_t)((int64_t)high >> unused) : high >> unused;
+            at += field->size;
+        } else {
+            cursor->at = at;
+            *values = ctf_read_value(cursor, field);
+            at = cursor->at;
+        }
+    }
+    cursor->at = at;
     return values;
 }
 

@@ -2,18 +2,22 @@
 // whole in one event each, so they follow in parallel.
 #include "formats/ctf/nvidia.h"
 #include "formats/ctf/spans.h"
+#include "formats/ctf/tracks.h"
 #include "timeline/depth.h"
 
 typedef struct SpanReader {
     NvidiaWalk nvidia;
     CtfSpans *spans;
     PairCursor depths;
+    CtfRecentEntities recent;
 } SpanReader;
 
-static const Entity *entity_of(const Scan *scan, EntityKey key) {
+static const Entity *entity_of(Worker *worker, EntityKey key) {
     static const Entity none = {.track_id = UNKNOWN, .utid = UNKNOWN};
-    const Entity *entity = entities_find(&scan->trace->timeline->entities, key);
-    return entity ? entity : &none;
+    Entity **entity = ctf_recent_entity(&((SpanReader *)worker->own)->recent, key);
+    if (!*entity)
+        *entity = (Entity *)entities_find(&worker->scan->trace->timeline->entities, key);
+    return *entity ? *entity : &none;
 }
 
 static bool put_slice(Worker *worker, const CtfSpan *span, int64_t dur, Batch *batch,
@@ -24,7 +28,7 @@ static bool put_slice(Worker *worker, const CtfSpan *span, int64_t dur, Batch *b
     put_known(batch, SLICE_DUR, dur);
     put_string(batch, SLICE_CATEGORY, span->category);
     if (batch->wanted[SLICE_TRACK_ID] || batch->wanted[SLICE_UTID]) {
-        const Entity *track = entity_of(worker->scan, span->track);
+        const Entity *track = entity_of(worker, span->track);
         put_known(batch, SLICE_TRACK_ID, track->track_id);
         put_known(batch, SLICE_UTID, track->utid);
     }
@@ -53,12 +57,12 @@ static bool put_activity(Worker *worker, const CtfEvent *event, Batch *batch, we
     return put_slice(worker, &span, nvidia_duration(&walk->record, span.begin.ts), batch, error);
 }
 
-static void put_run(const Scan *scan, const CtfSpan *run, Batch *batch) {
+static void put_run(Worker *worker, const CtfSpan *run, Batch *batch) {
     put_known(batch, RUN_TS, run->begin.ts);
     put_known(batch, RUN_DUR, ctf_span_duration(run));
     put_known(batch, RUN_CPU, run->cpu);
     if (batch->wanted[RUN_UTID])
-        put_known(batch, RUN_UTID, entity_of(scan, run->track)->utid);
+        put_known(batch, RUN_UTID, entity_of(worker, run->track)->utid);
     put_known(batch, RUN_TID, run->track.second);
     put_text(batch, RUN_COMM, run->name);
     put_known(batch, RUN_PRIORITY, run->priority);
@@ -77,7 +81,7 @@ static Step fill_spans(Worker *worker, unsigned wanted, Batch *batch, weft_error
     while (!batch_is_full(batch) &&
            (step = ctf_spans_next(reader->spans, &span, error)) == STEP_MORE) {
         if (!span.category) {
-            put_run(scan, &span, batch);
+            put_run(worker, &span, batch);
             continue;
         }
         put_text(batch, SLICE_NAME, span.name);

@@ -11,6 +11,7 @@ static const ProblemKind NO_END_TIME = {"no_end_time", SEVERITY_WARNING};
 
 typedef struct Tally {
     Entities entities;
+    CtfRecentEntities recent;
     int64_t *rows; // by native table
     int64_t first_ts, last_ts;
     int64_t slices;
@@ -21,8 +22,17 @@ typedef struct Surveyor {
     Tally tally;
 } Surveyor;
 
+// A word at a time, which the slack after a chunk allows.
+static bool is_ascii(const char *data, size_t size) {
+    uint64_t bits = 0;
+    for (; size > 8; size -= 8, data += 8)
+        bits |= load_le64(data);
+    return !((bits | (load_le64(data) & ctf_mask((unsigned)size * 8))) & 0x8080808080808080);
+}
+
 static bool is_valid_text(CtfRecord *record, const CtfField *field, CtfValue value) {
-    return utf8_is_valid(ctf_value_text(record, field, value));
+    return (field->unit == 1 && is_ascii(value.data, value.bits)) ||
+           utf8_is_valid(ctf_value_text(record, field, value));
 }
 
 static void check_nested_text(CtfRecord *record, CtfCursor *cursor, const CtfField *field) {
@@ -54,16 +64,21 @@ static void check_text(CtfRecord *record) {
     }
 }
 
-static void note_thread(Entities *set, const CtfRecord *record, LinuxThread members, int64_t pid,
+static Entity *add_entity(Tally *tally, EntityKey key) {
+    Entity **entity = ctf_recent_entity(&tally->recent, key);
+    return *entity ? *entity : (*entity = entities_add(&tally->entities, key));
+}
+
+static void note_thread(Tally *tally, const CtfRecord *record, LinuxThread members, int64_t pid,
                         int64_t ts) {
     int64_t tid = ctf_member_id(record, members.tid);
     if (tid == UNKNOWN) {
         if (pid != UNKNOWN)
-            entities_add(set, process_key(pid));
+            add_entity(tally, process_key(pid));
         return;
     }
-    Entity *thread = entities_add(set, thread_key(pid, tid));
-    entities_name(set, thread, ctf_member_text(record, members.name), ts);
+    Entity *thread = add_entity(tally, thread_key(pid, tid));
+    entities_name(&tally->entities, thread, ctf_member_text(record, members.name), ts);
 }
 
 static void note_activity(Worker *worker, const CtfEvent *event, int64_t ts) {
@@ -87,7 +102,9 @@ static void note_activity(Worker *worker, const CtfEvent *event, int64_t ts) {
     }
     if (!event->class->cuda->category)
         return;
-    ctf_add_track(set, nvidia_track(record));
+    EntityKey track = nvidia_track(record);
+    if (!add_entity(tally, track)->track_type)
+        ctf_add_track(set, track);
     tally->slices++;
     int64_t dur = nvidia_duration(record, ts);
     if (dur == UNKNOWN)
@@ -121,12 +138,13 @@ static bool note_event(Worker *worker, const CtfEvent *event, Batch *batch, weft
     if (walk->next > 1 && event->packet != event[-1].packet && event->cycles < event[-1].cycles)
         report_step_back(&worker->scan->problems, part->file,
                          ctf_event_offset(&walk->chunk, event));
+    if (!event->class->holds_text && os->self.tid < 0 && os->self.pid < 0 && os->others->tid < 0)
+        return true;
     ctf_record_read(record, &walk->chunk, event);
     check_text(record);
-    note_thread(&tally->entities, record, os->self, ctf_pid(record), ts);
+    note_thread(tally, record, os->self, ctf_pid(record), ts);
     for (size_t i = 0; i < COUNT_OF(os->others) && os->others[i].tid >= 0; i++)
-        note_thread(&tally->entities, record, os->others[i],
-                    ctf_member_id(record, os->others[i].pid), ts);
+        note_thread(tally, record, os->others[i], ctf_member_id(record, os->others[i].pid), ts);
     if (event->class->cuda)
         note_activity(worker, event, ts);
     return true;

@@ -18,3 +18,18 @@ enum {
 
 // With its type, its name and those above it.
 Entity *ctf_add_track(Entities *set, EntityKey key);
+
+// Spares the hash map for the few entities that neighbouring events take turns on. Start it zeroed.
+typedef struct CtfRecentEntities {
+    Entity *entities[32];
+} CtfRecentEntities;
+
+// The place for this key's entity, which is NULL unless it holds that entity.
+static inline Entity **ctf_recent_entity(CtfRecentEntities *recent, EntityKey key) {
+    uint64_t mixed = (uint64_t)key.kind * 11 + (uint64_t)key.first * 5 + (uint64_t)key.second;
+    Entity **place = &recent->entities[mixed % COUNT_OF(recent->entities)];
+    if (*place && ((*place)->key.kind != key.kind || (*place)->key.first != key.first ||
+                   (*place)->key.second != key.second))
+        *place = NULL;
+    return place;
+}

@@ -160,7 +160,7 @@ bool tsdl_parse(CtfTrace *trace, ProblemLog *log, weft_error *error) {
         parse_top_level(&parser);
     if (trace->order == CTF_NATIVE)
         tsdl_fail(&parser, "no trace block gives a byte_order of le or be");
-    if (!text_starts_with(text, "/* CTF 1."))
+    if (!trace->is_packetized && !text_starts_with(text, "/* CTF 1."))
         problems_add(log, &NO_SIGNATURE, trace->path, 0, 1,
                      "the metadata does not begin with /* CTF 1.8 */, which other tools need");
     // LTTng gives its clock an offset from the epoch without saying so.

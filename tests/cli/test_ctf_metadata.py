@@ -1,0 +1,225 @@
+"""Both metadata languages, and every kind of field."""
+
+import gzip
+import json
+import random
+import struct
+
+import pytest
+from ctf_traces import (
+    NVIDIA,
+    PLAIN,
+    PRELUDE,
+    babeltrace,
+    ctf2_metadata,
+    fields,
+    fixed,
+    structure,
+    write_trace,
+)
+from harness import damaged_copies
+
+U8 = fixed("unsigned-integer", 8)
+
+
+def one_event(weft, members, stream, prelude=PLAIN):
+    metadata = prelude + f"event {{ name = ev; fields := struct {{ {members} }}; }};"
+    return write_trace(weft, metadata, stream)
+
+
+def shown(weft, trace):
+    return weft.text("dump", trace, "-f", "babeltrace")
+
+
+@pytest.mark.parametrize("order", ["le", "be"])
+def test_seeded_bit_fields(weft, order):
+    chance = random.Random(order)
+    members, want, at, placed = "", [], 0, []
+    for number in range(120):
+        size, align = chance.randint(1, 64), chance.choice([1, 1, 1, 2, 8, 32])
+        signed, bits = chance.randrange(2), chance.getrandbits(size)
+        members += f"integer {{ size = {size}; align = {align}; signed = {signed}; }} f{number};"
+        want.append(bits - (1 << size) if signed and bits >> size - 1 else bits)
+        at += -at % align
+        placed.append((at, size, bits))
+        at += size
+    total = at + -at % 8
+    whole = sum(bits << (at if order == "le" else total - at - size) for at, size, bits in placed)
+    stream = whole.to_bytes(total // 8, "little" if order == "le" else "big")
+    trace = one_event(weft, members, stream, PRELUDE + f"trace {{ byte_order = {order}; }};")
+    assert weft.row(trace, "SELECT * EXCLUDE (ts, pos, trace_id) FROM ctf_ev") == tuple(want)
+
+
+def test_compound_fields_as_columns_json_and_text(weft):
+    members = """
+        u8 _count; u16 list[_count];
+        enum : u8 { small, big = 5 ... 9 } kind;
+        variant <kind> { u8 small; struct { string word; u8 again[count]; } big; } choice;
+        integer { size = 8; encoding = UTF8; } text[4];
+        integer { size = 16; signed = true; base = hex; } ts;
+    """
+    trace = one_event(weft, members, b"\2\1\0\2\0\7a\n\0\3\4hi\0x\xff\xff")
+    choice = {"big": {"word": "a\n", "again": [3, 4]}}
+    query = "SELECT list, kind, kind_label, choice, text, ts, ts_ FROM ctf_ev"
+    assert weft.row(trace, query) == ([1, 2], 7, "big", choice, "hi", None, -1)
+    whole = {"count": 2, "list": [1, 2], "kind": 7, "kind_label": "big", "choice": choice}
+    whole |= {"text": "hi", "ts": -1}
+    assert weft.value(trace, "SELECT fields FROM event") == whole
+    assert json.loads(weft.text("dump", trace, "-f", "jsonl"))["fields"] == whole
+    assert weft.text("dump", trace).startswith('ev count=2 list=[1,2] kind=7 kind_label="big" ')
+    assert shown(weft, trace) == (
+        'ev: { count = 2, list = [ [0] = 1, [1] = 2 ], kind = ( "big" : container = 7 ), choice = '
+        '{ { word = "a\\n", again = [ [0] = 3, [1] = 4 ] } }, text = "hi", ts = 0xFFFF }\n'
+    )
+
+
+def test_floats_print_as_printf_does(weft):
+    chance = random.Random(1)
+    values = [0.0, -0.0, 0.5, 1e-4, 99999.95, 999999.5, 100000.5, 2.5e-5, 1e300, float("inf")]
+    values += [
+        round(chance.uniform(-1, 1), chance.randrange(9)) * 10.0 ** chance.randint(-6, 8)
+        for _ in range(5000)
+    ]
+    stream = struct.pack(f"<{len(values)}d", *values)
+    trace = one_event(weft, "floating_point { exp_dig = 11; mant_dig = 53; } x;", stream)
+    assert shown(weft, trace) == "".join(f"ev: {{ x = {value:g} }}\n" for value in values)
+
+
+def test_every_byte_is_escaped_as_babeltrace_does(weft):
+    trace = one_event(weft, "string s;", bytes(range(1, 128)) + "é\0".encode())
+    assert shown(weft, trace) == babeltrace(trace)
+
+
+def test_names_of_types_and_absolute_lengths(weft):
+    metadata = (
+        PLAIN
+        + r"""
+        env { pair = 2; };
+        typealias integer { size = 0x10; byte_order = network; } := unsigned short;
+        typedef u8 grid[2][env.pair];
+        stream { event.header := struct { u8 size; }; };
+        event { name = "a\x41 b"; typealias u32 := u8; fields := struct {
+            unsigned short port; grid cells; u8 wide[stream.event.header.size]; u16 low:4, high:12;
+            integer { size = 128; } big;
+        }; };"""
+    )
+    trace = write_trace(weft, metadata, b"\1\1\2\1\2\3\4" + fields(70000) + b"\x21\x43" + bytes(16))
+    query = "SELECT port, cells, wide, low, high, octet_length(big) FROM ctf_aA_b"
+    assert weft.row(trace, query) == (258, [[1, 2], [3, 4]], [70000], 1, 0x432, 16)
+
+
+def ctf2_sample(weft):
+    choice = [
+        {"name": name, "selector-field-ranges": [[n, n]], "field-class": structure({"n": kind})}
+        for n, (name, kind) in enumerate([("a", U8), ("b", fixed("unsigned-integer", 16))])
+    ]
+    members = {
+        "on": fixed("boolean", 8),
+        "maybe": {
+            "type": "optional",
+            "selector-field-location": {"path": ["on"]},
+            "field-class": U8,
+        },
+        "leb": {"type": "variable-length-signed-integer"},
+        "flags": fixed("bit-map", 8, flags={"z": [[0, 0]], "a": [[1, 2]], "no": [[7, 7]]}),
+        "mirror": {**U8, "bit-order": "last-to-first"},
+        "half": fixed("floating-point-number", 16),
+        "wide": {"type": "null-terminated-string", "encoding": "utf-16be"},
+        "tag": U8,
+        "v": {"type": "variant", "selector-field-location": {"path": ["tag"]}, "options": choice},
+        "blob": {
+            "type": "dynamic-length-blob",
+            "length-field-location": {"origin": "event-record-payload", "path": ["v", "n"]},
+        },
+    }
+    stream = b"\0\x80\x7f\5\1\0\x3e" + "é🎉\0".encode("utf-16be") + b"\1\2\0\xab\xcd"
+    return write_trace(weft, ctf2_metadata(members), stream)
+
+
+def test_what_ctf_2_adds(weft):
+    trace = ctf2_sample(weft)
+    assert shown(weft, trace) == (
+        'ev: { on = false, maybe = <none>, leb = -128, flags = 0x5 { "a", "z" }, mirror = 128, '
+        'half = 1.5, wide = "é🎉", tag = 1, v = { { n = 2 } }, blob = { ab cd } }\n'
+    )
+    query = 'SELECT "on", maybe, half, wide, hex(blob) FROM ctf_ev'
+    assert weft.row(trace, query) == (False, None, 1.5, "é🎉", "ABCD")
+
+
+def test_a_ctf_2_clock_is_exact_far_from_its_origin(weft):
+    clock = {"type": "clock-class", "id": "c", "frequency": 1000000, "origin": "unix-epoch"}
+    header = structure({"t": fixed("unsigned-integer", 64, roles=["default-clock-timestamp"])})
+    stream = {
+        "type": "data-stream-class",
+        "default-clock-class-id": "c",
+        "event-record-header-field-class": header,
+    }
+    trace = write_trace(weft, ctf2_metadata({}, clock, stream), struct.pack("<Q", 1712195495505583))
+    assert weft.row(trace, "SELECT ts, clock FROM event, trace") == (
+        1712195495505583000,
+        "realtime",
+    )
+
+
+def in_packets(text):
+    for at in range(0, len(text), 900):
+        part = text[at : at + 900]
+        sizes = struct.pack(">I20xII3xBB", 0x75D11D57, (37 + len(part)) * 8, 8000, 1, 8)
+        yield (sizes + part).ljust(1000, b"\0")
+
+
+def test_metadata_however_it_is_saved(weft):
+    text, stream = (NVIDIA / "metadata").read_bytes(), (NVIDIA / "stream_0").read_bytes()
+    want = shown(weft, NVIDIA)
+    windows = b"\xef\xbb\xbf" + text.replace(b"\n", b"\r\n")
+    for saved in windows, b"".join(in_packets(text)), gzip.compress(text):
+        trace = write_trace(weft, saved, gzip.compress(stream))
+        assert (shown(weft, trace / "metadata"), weft.problems(trace)) == (want, {})
+    trace = write_trace(weft, text.replace(b"/* CTF 1.8 */", b""), stream)
+    assert (shown(weft, trace), weft.problems(trace)) == (want, {"no_signature": 1})
+    assert b"is a folder" in weft("info", trace / "stream_0", status=1).stderr
+
+
+DOUBLING = "".join(f"struct s{n + 1} {{ struct s{n} a, b; }};" for n in range(60))
+CHAIN = "".join(f"typedef t{n} t{n + 1}[1];" for n in range(200))
+REFUSED = {
+    "line 8": PLAIN + "event { name = ; };",
+    "'nope' is not defined": PLAIN + "event { fields := struct { nope x; }; };",
+    "no earlier integer": PLAIN + "event { fields := struct { u8 x[n]; u8 n; }; };",
+    "more than 128 deep": PLAIN + "event { fields := " + "struct { " * 100000,
+    "nested more than 128": PLAIN
+    + f"typedef u8 t0; {CHAIN} event {{ fields := struct {{ t200 x; }}; }};",
+    "a million fields": PLAIN + f"struct s0 {{ }}; {DOUBLING} event {{ fields := struct s60; }};",
+    "no id": PLAIN + "event { id = 0; }; event { id = 1; };",
+    "128 deep": '\x1e{"type": "preamble", "version": 2, "a": ' + "[" * 100000,
+    "extension": '\x1e{"type": "preamble", "version": 2, "extensions": {"x": {}}}',
+    "'quaint' is not known": ctf2_metadata({"x": {"type": "quaint"}}),
+}
+
+
+@pytest.mark.parametrize("message", REFUSED)
+def test_bad_metadata_is_refused_with_its_cause(weft, message):
+    assert message in weft("info", write_trace(weft, REFUSED[message]), status=1).stderr.decode()
+
+
+def test_the_size_limit(weft):
+    trace = write_trace(weft, PLAIN)
+    with open(trace / "metadata", "ab") as metadata:
+        metadata.truncate((64 << 20) + 1)
+    assert b"64 MiB" in weft("info", trace, status=1).stderr
+
+
+def test_endless_empty_elements_are_damage(weft):
+    trace = one_event(weft, "u64 n; struct { } none[n];", struct.pack("<QQ", 2, 1 << 62))
+    assert weft.value(trace, "SELECT none FROM ctf_ev") == [{}, {}]
+    assert weft.problems(trace) == {"corrupt": 1}
+
+
+def test_damaged_ctf_2_never_crashes(weft):
+    trace = ctf2_sample(weft)
+    for name in "metadata", "stream_0":
+        whole = (trace / name).read_bytes()
+        for damaged in damaged_copies(whole, 12):
+            (trace / name).write_bytes(damaged)
+            weft("dump", trace, "-f", "jsonl", status=(0, 1))
+        (trace / name).write_bytes(whole)

@@ -1,0 +1,140 @@
+"""Packets, clocks, losses and damage."""
+
+import random
+import resource
+import struct
+
+from ctf_traces import (
+    HEAD_SIZE,
+    NVIDIA,
+    UST,
+    babeltrace,
+    fields,
+    lttng_metadata,
+    marker,
+    nvidia_trace,
+    packet,
+    write_trace,
+)
+
+TICKS = lttng_metadata({"tick": "i32 n; string word;"})
+NUMBERS = "SELECT n FROM ctf_tick"
+
+
+def ticks(*numbers, step=1000, **options):
+    return packet([(n * step, 0, fields(n, "w" * (n % 7))) for n in numbers], **options)
+
+
+def column(weft, inputs, query=NUMBERS):
+    return [row[0] for row in weft.rows(inputs, query)]
+
+
+def test_a_recorded_trace(weft):
+    assert dict(weft.rows(UST, "SELECT name, count(*) FROM event GROUP BY 1")) == {
+        "demo:sample": 409,
+        "demo:task_begin": 813,
+        "demo:task_end": 811,
+    }
+    span = weft.row(UST, "SELECT min(ts), max(ts), any_value(clock) FROM event, trace")
+    assert span == (1798193813387869811, 1798193813451643187, "realtime")
+    assert weft.problems(UST) == {"lost_events": 33444, "lost_packets": 890}
+
+
+def test_recorded_text_is_babeltraces(weft):
+    def without_samples(text):  # 2.0 prints leftovers for their empty text sequence
+        return [line for line in text.splitlines() if "demo:sample" not in line]
+
+    ours = weft.text("dump", UST, "-f", "babeltrace")
+    assert without_samples(ours) == without_samples(babeltrace(UST))
+
+
+def test_short_times_wrap_and_long_ones_jump(weft):
+    times = [5, 100_000_000, 200_000_000, 300_000_000, 9_000_000_000, 9_100_000_000]
+    metadata = lttng_metadata({"tick": ""}, offset_s=1_700_000_000)
+    trace = write_trace(weft, metadata, packet([(time, 0, b"") for time in times]))
+    assert column(weft, trace, "SELECT ts FROM event") == [17 * 10**17 + time for time in times]
+
+
+def test_an_offset_out_of_range_is_dropped(weft):
+    trace = write_trace(
+        weft, lttng_metadata({"tick": ""}, offset_s=17 * 10**17), packet([(5, 0, b"")])
+    )
+    assert weft.value(trace, "SELECT ts FROM event") == 5
+    assert weft.problems(trace) == {"time_out_of_range": 1}
+
+
+def test_a_discard_counter_that_drops_to_zero(weft):
+    counts = [(4, 0), (5, 40), (6, 0), (9, 62)]
+    stream = b"".join(ticks(n, sequence=n, discarded=lost) for n, lost in counts)
+    assert weft.problems(write_trace(weft, TICKS, stream)) == {"lost_events": 62, "lost_packets": 2}
+
+
+def test_rotated_chunks_are_one_stream(weft):
+    fuller = lttng_metadata({"tick": "i32 n; string word;", "late": ""})
+    last = packet([(9000, 1, b"")], sequence=3)
+    write_trace(weft, fuller, ticks(2, sequence=1) + ticks(3, sequence=2) + last, name="all/a")
+    write_trace(weft, TICKS, ticks(1) + ticks(2, sequence=1), name="all/b/ust")
+    assert column(weft, "all") == [1, 2, 3]
+    assert column(weft, "all", "SELECT name FROM event ORDER BY pos")[-1] == "late"
+    assert weft.problems("all") == {"repeated_packets": 1}
+
+
+def test_a_damaged_packet_costs_only_itself(weft):
+    first, second, third = ticks(1, 2, padding=9), ticks(3, 4, sequence=1), ticks(5, sequence=2)
+    huge = struct.pack("<QQ", 1 << 40, 1 << 40)
+    unknown_id = second[:HEAD_SIZE] + b"\x1e" + second[HEAD_SIZE + 1 :]
+    for damaged in b"junk" + second[4:], second[:28] + huge + second[44:], unknown_id:
+        trace = write_trace(weft, TICKS, first + damaged + third)
+        assert column(weft, trace) == [1, 2, 5]
+        offset = weft.value(trace, "SELECT byte_offset FROM problem WHERE code = 'corrupt'")
+        assert offset - len(first) in (0, HEAD_SIZE)
+
+
+def test_a_file_cut_at_any_byte_keeps_the_events_before(weft):
+    first = ticks(1, 2, padding=3)
+    stream = first + ticks(3, 4, sequence=1)
+    ends = [len(ticks(1)), len(ticks(1, 2)), len(first + ticks(3)), len(stream)]
+    metadata = TICKS.replace("stream_instance_id", "cut")
+    trace = write_trace(weft, metadata, *(stream[:size] for size in range(len(stream) + 1)))
+    sizes = range(len(stream) + 1)
+    want = {n + 1: sum(size >= end for size in sizes) for n, end in enumerate(ends)}
+    assert dict(weft.rows(trace, "SELECT n, count(*) FROM ctf_tick GROUP BY 1")) == want
+    assert weft.problems(trace) == {"truncated": len(sizes) - 3}
+
+
+def test_one_thread_and_many_agree_inside_a_huge_packet(weft):
+    chance = random.Random(2)
+    names = ["n" * chance.choice([0, 3, 40, 900]) for _ in range(6000)]
+    names[3000] = "x" * 700_000
+    trace = nvidia_trace(weft, *(marker(n, name) for n, name in enumerate(names)))
+    query = "SELECT ts, length(name) FROM ctf_marker ORDER BY pos"
+    for threads in 1, 7:
+        assert weft.rows([trace, "--threads", threads], query) == list(enumerate(map(len, names)))
+        lines = weft.text("dump", trace, "--threads", threads).splitlines()
+        assert lines == [f'{n} marker activity_id={n} name="{s}"' for n, s in enumerate(names)]
+
+
+def test_more_streams_than_descriptors_merge_by_time(weft):
+    streams = (ticks(*range(cpu, 3000, 300), cpu=cpu) for cpu in range(300))
+    trace = write_trace(weft, TICKS, *streams)
+    text = weft.text(
+        "dump", trace, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64))
+    )
+    assert [int(line.split()[0]) for line in text.splitlines()] == list(range(0, 3_000_000, 1000))
+
+
+def test_time_that_steps_back_and_bad_text_are_warnings(weft):
+    trace = nvidia_trace(weft, marker(500), marker(100), (20, 900, bytes(8) + b"caf\xe9\0"))
+    assert column(weft, trace, "SELECT name FROM slice") == ["mark", "mark", "caf\ufffd"]
+    assert weft.problems(trace) == {"time_steps_back": 1, "invalid_utf8": 1}
+    trace = write_trace(weft, TICKS, ticks(5) + ticks(4, sequence=1), name="packets")
+    assert weft.problems(trace) == {"time_steps_back": 1}
+
+
+def test_a_stream_without_sizes_stops_at_damage(weft):
+    trace = nvidia_trace(weft, marker(1), (999, 2, b""), marker(3))
+    assert column(weft, trace, "SELECT ts FROM event") == [1]
+    assert weft.row(trace, "SELECT byte_offset, message LIKE '%999%' FROM problem") == (31, True)
+    weft.write("trace/stream_0", (NVIDIA / "stream_0").read_bytes()[:-3])
+    assert weft.value(trace, "SELECT count(*) FROM event") == 18
+    assert weft.problems(trace) == {"truncated": 1}
