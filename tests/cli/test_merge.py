@@ -40,7 +40,9 @@ def recording(label, *more_ftrace):
     return [
         encode((6, encode((1, encode((1, 6), (2, START))), (2, 6)))),
         encode((45, encode((1, encode((1, "Linux"), (3, "5.10.43")))))),
-        encode((2, encode((1, encode((1, 10), (2, 1), (3, label))), (2, encode((1, 11), (3, 10)))))),
+        encode(
+            (2, encode((1, encode((1, 10), (2, 1), (3, label))), (2, encode((1, 11), (3, 10)))))
+        ),
         encode((10, 1), (60, encode((1, 1), (4, encode((1, 10), (2, 11), (5, "main")))))),
         event(100, 1, (23, f"{label} out"), (36, 1)),
         event(200, 2),
@@ -159,7 +161,8 @@ def with_rates(weft):
 def test_a_carried_input_gains_rates_once(weft):
     weft("convert", with_rates(weft), "-o", "2.pftrace")
     query = """SELECT ts, value FROM counter c JOIN track t ON t.id = track_id
-               JOIN thread USING (utid) WHERE tid = 11 AND c.name = 'IPC' AND value > 0 ORDER BY ts"""
+               JOIN thread USING (utid) WHERE tid = 11 AND c.name = 'IPC' AND value > 0
+               ORDER BY ts"""
     for name in "1.pftrace", "2.pftrace":
         assert weft.rows(name, query) == [(START + 100, 1.5), (START + 200, 1)]
         assert weft.value(name, "SELECT sum(cyc) FROM ftrace_sched_switch_with_ctrs") == 600

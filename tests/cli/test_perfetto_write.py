@@ -123,7 +123,9 @@ def test_arguments_are_not_mistaken_for_the_last_slices(weft):
 
 
 def test_names_are_interned_until_the_table_is_full(weft):
-    query = "SELECT range AS ts, 0 AS dur, range % 20 || repeat('x', 1000000) AS name FROM range(40)"
+    query = (
+        "SELECT range AS ts, 0 AS dur, range % 20 || repeat('x', 1000000) AS name FROM range(40)"
+    )
     trace, _ = written(weft, slice=query)
     assert trace.pick("name") == [(f"{i % 20}" + "x" * 1000000,) for i in range(40)]
     assert (weft.folder / "out.pftrace").stat().st_size // 1000000 == 16 + 2 * 4
@@ -167,7 +169,9 @@ def test_plain_events_become_instants(weft):
         (None, "second", None, None, None, "{}", False),
     ]
     trace, notes = written(weft, **ONE_THREAD, event=events)
-    assert [(*row[:4], trace.path(row[4])) for row in trace.pick("ts", "dur", "name", "args", "uuid")] == [
+    assert [
+        (*row[:4], trace.path(row[4])) for row in trace.pick("ts", "dur", "name", "args", "uuid")
+    ] == [
         (0, 0, "first", {}, "events"),
         (1, 0, "second", {}, "events"),
         (5, 0, "on thread", {"common_cpu": 2, "n": 1}, "main"),
@@ -178,7 +182,11 @@ def test_plain_events_become_instants(weft):
 
 
 def test_times_that_viewers_refuse_are_mended_and_noted(weft):
-    slices = [(0, -30, 10, "early", 0, None), (1, 5, -2, "back", 0, None), (2, None, 1, "", 0, None)]
+    slices = [
+        (0, -30, 10, "early", 0, None),
+        (1, 5, -2, "back", 0, None),
+        (2, None, 1, "", 0, None),
+    ]
     trace, notes = written(weft, **two_tracks(slices))
     assert trace.pick("ts", "dur") == [(0, 10), (35, 0)]
     for note in "moved by +30 ns", "written as 0: 1", "having no time: 1":
@@ -224,7 +232,14 @@ def test_runs_that_ftrace_cannot_express(weft):
     runs = [(*span, 0, 0, 11, "main", 120, "S") for span in spans]
     _, notes = written(weft, **THREADS, sched=[*runs, (1, 1, 1024, 0, 11, "main", 120, "S")])
     rows = weft.rows("out.pftrace", "SELECT ts, dur, tid FROM sched ORDER BY ts")
-    assert rows == [(10, None, 11), (20, 5, 11), (25, 5, 0), (30, 10, 11), (40, 5, 11), (45, None, 0)]
+    assert rows == [
+        (10, None, 11),
+        (20, 5, 11),
+        (25, 5, 0),
+        (30, 10, 11),
+        (40, 5, 11),
+        (45, None, 0),
+    ]
     for note in "as idle runs: 1", "their CPU starts: 1", "1024 CPUs: 1":
         assert note in notes
 

@@ -143,8 +143,11 @@ static uint64_t uuid_of(Sequence *sequence, Place *place);
 static uint64_t describe(Sequence *sequence, Place *place, bool is_further_lane) {
     Buffer *out = sequence->out;
     bool as_owner = is_owner(place) && !is_further_lane;
-    Place *parent = as_owner ? NULL : is_owner(place) ? place : place->parent;
-    uint64_t parent_uuid = parent ? uuid_of(sequence, parent) : 0;
+    uint64_t parent_uuid = 0;
+    if (place->kind == PLACE_TRACK)
+        parent_uuid = uuid_of(sequence, place->parent);
+    else if (is_further_lane && is_owner(place))
+        parent_uuid = uuid_of(sequence, place);
     uint64_t uuid = sequence->carried->last_id + ++sequence->tracks_described;
     size_t packet = begin_packet(sequence);
     size_t track = wire_begin(out, PF_PACKET_TRACK_DESCRIPTOR);
