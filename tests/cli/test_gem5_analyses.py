@@ -144,6 +144,12 @@ def test_one_core_can_be_chosen(weft):
         )
 
 
+def test_a_huge_access_is_followed_only_so_far(weft):
+    path = weft.write("t", trace("packet", [packet(0, READ, 0, 2**32 - 1)]))
+    done = weft("sql", path, "-f", "csv", "-c", "SELECT sum(count) FROM gem5_reuse")
+    assert done.stdout.split()[1] == b"1024" and b"huge_access" in done.stderr
+
+
 def test_strides(weft):
     addresses = [(1, 1000 - 8 * step) for step in range(10)] + [
         (2, step * step) for step in range(10)

@@ -1,5 +1,7 @@
 #include "formats/gem5/analysis.h"
 
+static const ProblemKind PROBLEM_HUGE_ACCESS = {"huge_access", SEVERITY_WARNING};
+
 const char *const GEM5_STEP_COLUMNS[] = {"pc", "encoding", "cpuid", "tick", "type", NULL};
 const char *const GEM5_TOUCH_COLUMNS[] = {"addr", "size", "is_write", "source",
                                           "tick", "pc",   "flags",    NULL};
@@ -20,6 +22,35 @@ bool gem5_visit(const Table *table, const char *const *names, BatchVisitor *visi
                 weft_error *error) {
     int picked[FROM_LIMIT];
     return table_visit(table, picked, pick(table, names, picked), visit, context, error);
+}
+
+typedef struct TouchVisit {
+    BatchVisitor *visit;
+    void *context;
+    uint64_t huge;
+} TouchVisit;
+
+static bool count_huge(void *context, const Batch *batch, weft_error *error) {
+    TouchVisit *touches = context;
+    uint64_t huge = 0;
+    for (size_t row = 0; row < batch->rows; row++)
+        huge += cell_or(batch, TOUCH_SIZE, row, 0) > LARGEST_ACCESS;
+    touches->huge += huge;
+    return touches->visit(touches->context, batch, error);
+}
+
+bool gem5_visit_touches(Trace *trace, BatchVisitor *visit, void *context, weft_error *error) {
+    const Gem5 *gem5 = trace->reader;
+    TouchVisit touches = {visit, context, 0};
+    if (!gem5_visit(gem5->accesses, GEM5_TOUCH_COLUMNS, count_huge, &touches, error))
+        return false;
+    ProblemLog log = PROBLEM_LOG_INIT; // absorbed, so that two analyses give one warning
+    if (touches.huge)
+        problems_add(&log, &PROBLEM_HUGE_ACCESS, gem5->input.name, UNKNOWN, touches.huge,
+                     "the analyses follow only the first %d bytes of an access", LARGEST_ACCESS);
+    problems_absorb(&trace->found_by_scans, &log);
+    problems_free(&log);
+    return true;
 }
 
 enum { SYMBOL_NAME, SYMBOL_ADDR, SYMBOL_SIZE };

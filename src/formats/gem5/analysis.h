@@ -46,6 +46,9 @@ enum { STEP_PC, STEP_ENCODING, STEP_CPUID, STEP_TICK, STEP_TYPE };
 extern const char *const GEM5_TOUCH_COLUMNS[];
 enum { TOUCH_ADDR, TOUCH_SIZE, TOUCH_IS_WRITE, TOUCH_SOURCE, TOUCH_TICK, TOUCH_PC, TOUCH_FLAGS };
 
+// Visits those columns, and warns of accesses beyond LARGEST_ACCESS.
+bool gem5_visit_touches(Trace *trace, BatchVisitor *visit, void *context, weft_error *error);
+
 // Whether the row moves data, for the source that the settings choose.
 static inline bool is_touch(const Gem5Settings *settings, const Batch *batch, size_t row) {
     return batch->columns[TOUCH_IS_WRITE].valid[row] &&

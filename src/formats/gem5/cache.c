@@ -121,8 +121,7 @@ static bool simulate(Trace *trace, weft_error *error) {
                            .result = gem5->cache,
                            .sets = lines / gem5->settings.cache_ways,
                            .ways = calloc(lines, sizeof(uint64_t))};
-    bool ok = simulator.ways ? gem5_visit(gem5->accesses, GEM5_TOUCH_COLUMNS, simulate_batch,
-                                          &simulator, error)
+    bool ok = simulator.ways ? gem5_visit_touches(trace, simulate_batch, &simulator, error)
                              : fail_memory(error);
     free(simulator.ways);
     if (!ok)

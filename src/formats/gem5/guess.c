@@ -10,7 +10,7 @@
 #define DAY_OF_COMPRESSED_BIT 20240101
 
 typedef struct LastInst {
-    uint64_t pc, tick;
+    uint64_t cpuid, pc, tick;
     uint32_t encoding;
     bool seen;
 } LastInst;
@@ -20,7 +20,7 @@ typedef struct Evidence {
     bool has_inst_flags, has_inst_bytes, has_compressed, has_compressed_bit;
     int64_t unexplained[ISA_COUNT], jumps[ISA_COUNT];
     uint64_t tick_divisor;
-    LastInst last[64]; // by the core's low bits
+    LastInst last[256]; // by the core's low bits
 } Evidence;
 
 static uint64_t common_divisor(uint64_t a, uint64_t b) {
@@ -37,18 +37,19 @@ static void weigh_step(Evidence *evidence, const LastInst *last, uint64_t pc) {
 }
 
 static void weigh_inst(Evidence *evidence, const Record *record) {
-    LastInst *last = &evidence->last[record_or(record, INST_CPUID, 0) % COUNT_OF(evidence->last)];
+    uint64_t cpuid = record_or(record, INST_CPUID, 0);
+    LastInst *last = &evidence->last[cpuid % COUNT_OF(evidence->last)];
     uint64_t encoding = record_encoding(record), tick = record_or(record, INST_TICK, 0);
     evidence->has_inst_flags |= record_has(record, INST_FLAGS);
     evidence->has_inst_bytes |= record_has(record, INST_BYTES);
     evidence->has_compressed |= (encoding & 3) != 3;
     evidence->has_compressed_bit |= (encoding & RISCV_COMPRESSED_BIT) != 0;
-    if (last->seen) {
+    if (last->seen && last->cpuid == cpuid) {
         weigh_step(evidence, last, record->values[INST_PC]);
         if (tick > last->tick)
             evidence->tick_divisor = common_divisor(tick - last->tick, evidence->tick_divisor);
     }
-    *last = (LastInst){record->values[INST_PC], tick, (uint32_t)encoding, true};
+    *last = (LastInst){cpuid, record->values[INST_PC], tick, (uint32_t)encoding, true};
 }
 
 static bool gather(const Gem5 *gem5, Evidence *evidence) {

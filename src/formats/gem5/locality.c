@@ -173,7 +173,7 @@ static bool measure(Trace *trace, weft_error *error) {
         .page_shift = __builtin_ctzll(PAGE_BYTES / gem5->settings.line_size),
     };
     bool ok = ((tracker.recent && renumber(&tracker)) || fail_memory(error)) &&
-              gem5_visit(gem5->accesses, GEM5_TOUCH_COLUMNS, track, &tracker, error);
+              gem5_visit_touches(trace, track, &tracker, error);
     uint64_t beyond = result->misses.count;
     for (size_t i = result->misses.count; i-- > 0;)
         beyond = result->misses.items[i] += beyond;

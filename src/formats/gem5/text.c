@@ -38,9 +38,11 @@ static bool parse_packet(weft_text line, Record *record) {
         words++;
         count--;
     }
-    if (count < 4 || count > 6 || words[0].size != 1 || !memchr("rwu", words[0].data[0], 3))
+    if (count < 4 || count > 6 || words[0].size != 1)
         return false;
     char letter = words[0].data[0];
+    if (letter != 'r' && letter != 'w' && letter != 'u')
+        return false;
     record_set(record, PACKET_CMD,
                letter == 'r'   ? COMMAND_READ
                : letter == 'w' ? COMMAND_WRITE

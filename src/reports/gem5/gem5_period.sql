@@ -1,6 +1,6 @@
 -- gem5_window merged into at most 200 periods.
 WITH spans AS (
-    SELECT trace_id, min(tick) AS first, max(tick + ticks - 1) AS last, min(ts) AS first_ts
+    SELECT trace_id, min(tick) AS first, max(tick::HUGEINT + ticks - 1) AS last, min(ts) AS first_ts
     FROM gem5_window GROUP BY ALL
 ), widths AS (
     SELECT spans.*, tick_freq, min(width) AS width
@@ -12,7 +12,7 @@ WITH spans AS (
 SELECT trace_id, source, source_name,
        first_ts + ((greatest(tick // width * width, first) * 1000000000) // tick_freq
                    - (first::HUGEINT * 1000000000) // tick_freq)::BIGINT AS ts,
-       (least(tick // width * width + width, last::HUGEINT + 1)
+       (least(tick // width * width + width, last + 1)
         - greatest(tick // width * width, first))::UBIGINT AS ticks,
        sum(records)::BIGINT AS records, sum(integer_ops)::BIGINT AS integer_ops,
        sum(float_ops)::BIGINT AS float_ops, sum(vector_ops)::BIGINT AS vector_ops,

@@ -3,7 +3,7 @@
 -- its comp_delay, and a load gem5.load_ticks more, since the trace leaves memory's latency out.
 -- needs: gem5_critical_path
 SELECT pc, function, type_name, count(*) AS count,
-       (sum(ticks) * 1000000000 // tick_freq)::BIGINT AS total_ns,
+       TRY_CAST(sum(ticks) * 1000000000 // tick_freq AS BIGINT) AS total_ns,
        sum(ticks) / nullif(sum(sum(ticks)) OVER (PARTITION BY trace_id), 0) AS share, trace_id
 FROM gem5_critical_path JOIN gem5_header USING (trace_id)
 GROUP BY trace_id, pc, function, type_name, tick_freq

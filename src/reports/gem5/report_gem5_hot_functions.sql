@@ -3,7 +3,7 @@
 -- needs: gem5_pc, gem5_symbol
 SELECT coalesce(function, '[unknown]') AS function, sum(executions)::BIGINT AS instructions,
        instructions / sum(instructions) OVER run AS share,
-       (sum(ticks) * 1000000000 // tick_freq)::BIGINT AS self_ns,
+       TRY_CAST(sum(ticks) * 1000000000 // tick_freq AS BIGINT) AS self_ns,
        sum(ticks) / nullif(sum(sum(ticks)) OVER run, 0) AS time_share,
        instructions::DOUBLE * ticks_per_cycle / nullif(sum(ticks), 0) AS ipc, trace_id
 FROM gem5_pc JOIN gem5_header USING (trace_id)
