@@ -29,13 +29,20 @@ static bool add_offset(const Command *command, const char *given, int64_t *by_ha
         return fail_usage(error, "--offset takes TRACE=TIME, such as b.json=-1.5ms, not '%s'",
                           given);
     weft_text path = without_slash((weft_text){given, (size_t)(equals - given)});
-    // Of one path given twice, the later input is the one that can sensibly move.
-    for (size_t i = command->catalog.traces.count; i-- > 0;)
-        if (text_compare(path, without_slash(text_of(command->catalog.traces.items[i]->path))) == 0)
-            return !__builtin_add_overflow(by_hand[i], offset, &by_hand[i]) ||
-                   fail_usage(error, "the offset %s is too large", given);
-    return fail_usage(error, "--offset names %.*s, which is not among the inputs", (int)path.size,
-                      path.data);
+    bool is_found = false;
+    for (size_t i = command->catalog.traces.count; i-- > 0;) {
+        const Trace *trace = command->catalog.traces.items[i];
+        if (text_compare(path, without_slash(text_of(trace->path))) != 0)
+            continue;
+        if (__builtin_add_overflow(by_hand[i], offset, &by_hand[i]))
+            return fail_usage(error, "the offset %s is too large", given);
+        is_found = true;
+        // All the inputs in an export move, but of one file given twice only the later.
+        if (strcmp(trace->format_name, "parquet") != 0)
+            break;
+    }
+    return is_found || fail_usage(error, "--offset names %.*s, which is not among the inputs",
+                                  (int)path.size, path.data);
 }
 
 static void announce(const Trace *trace, const Alignment *found, int64_t by_hand) {

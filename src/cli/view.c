@@ -57,20 +57,29 @@ static void rest(int64_t ns) {
     nanosleep(&(struct timespec){ns / NS_PER_SECOND, ns % NS_PER_SECOND}, NULL);
 }
 
-// Changes when an input grows or is replaced.
+static uint64_t file_state(const char *path) {
+    struct stat file;
+    return stat(path, &file) == 0 && file.st_size
+               ? hash_bytes(KEY_OF(file.st_mtim)) + (uint64_t)file.st_size + file.st_ino
+               : 0;
+}
+
+// Changes when an input, or a file of one, grows or is replaced.
 static uint64_t input_state(const Command *command) {
     uint64_t state = 0;
-    struct stat file;
     for (size_t i = 0; i < command->operands.count; i++)
-        if (stat(command->operands.items[i], &file) == 0 && file.st_size)
-            state =
-                state * 31 + (uint64_t)file.st_size + file.st_ino + (uint64_t)file.st_mtim.tv_nsec;
+        state += file_state(command->operands.items[i]);
+    for (size_t i = 0; i < command->catalog.traces.count; i++)
+        for (size_t f = 0; f < command->catalog.traces.items[i]->files.count; f++)
+            state += file_state(command->catalog.traces.items[i]->files.items[f]);
     return state;
 }
 
 // A file caught half-written may not open yet, so a failure only keeps the last index.
 static void follow(Command *command, Viewer *viewer) {
     weft_error error, told = {0};
+    if (!input_state(command))
+        say("waiting for %s to hold something", command->operands.items[0]);
     for (uint64_t indexed = 0;; rest(POLL_NS)) {
         uint64_t state = input_state(command);
         if (state == indexed)

@@ -58,5 +58,8 @@ weft_text value_string(const void *data, size_t row);
 void value_print(Buffer *out, const ValueType *type, duckdb_vector vector, size_t row,
                  bool as_json);
 
+// DuckDB passes on only the text of a scan's error.
+#define SCAN_CANCELLED "weft cancelled the scan"
+
 // `message` may be NULL.
 bool fail_query(weft_error *error, const char *message);

@@ -26,7 +26,7 @@ void engines_remove_spills(void) {
 
 bool fail_query(weft_error *error, const char *message) {
     weft_text text = text_of(message ? message : "the query failed");
-    if (text_starts_with(text, "INTERRUPT Error") || text_ends_with(text, ": interrupted"))
+    if (text_starts_with(text, "INTERRUPT Error") || text_ends_with(text, SCAN_CANCELLED))
         return fail(error, WEFT_ERROR_CANCELLED, "interrupted");
     if (text_starts_with(text, "Out of Memory Error"))
         return fail(
@@ -159,18 +159,15 @@ static bool run_statement(Engine *engine, duckdb_extracted_statements all, size_
     if (duckdb_prepare_extracted_statement(engine->connection, all, index, &statement) ==
         DuckDBError)
         return fail_to_prepare(engine, &statement, error);
-    if (engine->is_confined && !is_select(&statement, error))
-        return false;
+
     Result *result = result_open(statement, NULL, error);
     bool ok = result && (!visit || !result_has_rows(result) || visit(context, result, error));
     result_close(result);
     return ok;
 }
 
-bool engine_run(Engine *engine, const char *sql, ResultVisitor *visit, void *context,
-                weft_error *error) {
-    if (!views_prepare(engine, sql, error))
-        return false;
+static bool run_statements(Engine *engine, const char *sql, ResultVisitor *visit, void *context,
+                           weft_error *error) {
     duckdb_extracted_statements all = NULL;
     size_t count = duckdb_extract_statements(engine->connection, sql, &all);
     const char *message = count ? NULL : duckdb_extract_statements_error(all);
@@ -179,6 +176,40 @@ bool engine_run(Engine *engine, const char *sql, ResultVisitor *visit, void *con
         ok = run_statement(engine, all, i, visit, context, error);
     duckdb_destroy_extracted(&all);
     return ok;
+}
+
+static bool fail_with_first_row(void *unused, Result *result, weft_error *error) {
+    (void)unused;
+    const Batch *batch;
+    if (!result_next(result, &batch, error))
+        return false;
+    weft_text reason = batch ? batch_text(batch, 0, 0) : (weft_text){0};
+    return !batch || fail(error, WEFT_ERROR_QUERY, "%.*s", (int)reason.size, reason.data);
+}
+
+// Goes by DuckDB's parse tree, which only a SELECT has. Some table functions change settings or
+// run other SQL, so only the harmless ones pass.
+static bool check_confinement(Engine *engine, const char *sql, weft_error *error) {
+    Buffer check = {0};
+    buffer_add_string(
+        &check,
+        "SELECT if(key = 'error_message', value ->> '$', 'the function ' || (value ->> '$') || ' cannot be used here')\n"
+        "  .replace('Only SELECT statements can be serialized to json!', 'only a SELECT can be used here')\nFROM json_tree(json_serialize_sql(");
+    add_sql_string(&check, sql);
+    buffer_add_string(
+        &check,
+        "))\nWHERE fullkey = '$.error_message' OR (fullkey LIKE '%.function.function_name' AND (value ->> '$') NOT IN\n"
+        "  ('range', 'generate_series', 'unnest', 'json_each', 'json_tree', 'weft_table'))");
+    bool ok = (!check.failed || fail_memory(error)) &&
+              run_statements(engine, buffer_string(&check), fail_with_first_row, NULL, error);
+    buffer_free(&check);
+    return ok;
+}
+
+bool engine_run(Engine *engine, const char *sql, ResultVisitor *visit, void *context,
+                weft_error *error) {
+    return (!engine->is_confined || check_confinement(engine, sql, error)) &&
+           views_prepare(engine, sql, error) && run_statements(engine, sql, visit, context, error);
 }
 
 Result *engine_select(Engine *engine, const char *sql, weft_error *error) {

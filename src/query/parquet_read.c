@@ -228,15 +228,32 @@ static bool adopt_problem(Trace *trace, const Batch *batch, size_t row) {
     return kind->code != NULL;
 }
 
+static bool has_times(const Table *table, const char *name) {
+    int index = find_column(table->columns, table->column_count, name);
+    return index >= 0 && table->columns[index].type == WEFT_TYPE_INT64 &&
+           !table->columns[index].is_list && ((const QuerySource *)table->data)->given[index];
+}
+
 // Hashing every row makes DuckDB read every page.
+static void add_survey_columns(Buffer *sql, const Table *table) {
+    if (!table) {
+        buffer_add_string(sql, "coalesce(severity::VARCHAR, ''), coalesce(code::VARCHAR, ''), "
+                               "coalesce(count::BIGINT, 1), coalesce(file::VARCHAR, ''), "
+                               "byte_offset::BIGINT, coalesce(message::VARCHAR, '')");
+        return;
+    }
+    const char *ts = has_times(table, "ts") ? "ts" : "NULL";
+    buffer_printf(sql,
+                  "count(*), min(%s)::BIGINT, least(max(%s::HUGEINT + %s), %" PRId64
+                  ")::BIGINT, max(hash(rows))",
+                  ts, ts, has_times(table, "dur") ? "greatest(dur, 0)" : "0", INT64_MAX);
+}
+
 static bool survey_table(Trace *trace, const ExportedTable *exported, weft_error *error) {
     Buffer sql = {0};
-    buffer_printf(
-        &sql, "SELECT %s FROM (%s) AS rows",
-        exported->table
-            ? "count(*), max(hash(rows))"
-            : "coalesce(severity::VARCHAR, ''), coalesce(code::VARCHAR, ''), coalesce(count::BIGINT, 1), coalesce(file::VARCHAR, ''), byte_offset::BIGINT, coalesce(message::VARCHAR, '')",
-        exported->select);
+    buffer_add_string(&sql, "SELECT ");
+    add_survey_columns(&sql, exported->table);
+    buffer_printf(&sql, " FROM (%s) AS rows", exported->select);
     Result *result =
         !sql.failed || fail_memory(error)
             ? engine_select(((Reading *)trace->reader)->engine, buffer_string(&sql), error)
@@ -245,6 +262,8 @@ static bool survey_table(Trace *trace, const ExportedTable *exported, weft_error
     for (const Batch *batch; ok && (ok = result_next(result, &batch, error)) && batch;) {
         if (exported->table)
             exported->table->rows = batch_int(batch, 0, 0);
+        if (exported->table && batch_int(batch, 1, 0) != UNKNOWN)
+            trace_widen_span(trace, batch_int(batch, 1, 0), batch_int(batch, 2, 0));
         for (size_t row = 0; ok && !exported->table && row < batch->rows; row++)
             ok = adopt_problem(trace, batch, row) || fail_memory(error);
     }
@@ -276,8 +295,8 @@ bool parquet_choose_source(Trace *trace, size_t source, size_t *sources, weft_er
     *sources = item_count(listed);
     trace->survey = survey;
     trace->clock = string_member(entry, "clock");
-    if (int_member(entry, "first_ts") != UNKNOWN)
-        trace_widen_span(trace, int_member(entry, "first_ts"), int_member(entry, "last_ts"));
+    trace->is_aligned_already =
+        source && json_object_get_boolean(member(reading->manifest, "aligned", json_type_boolean));
     bool ok = !string_member(entry, "format") ||
               trace_add_fact(trace, "made from", string_member(entry, "format"), error);
     for (size_t i = 0; ok && i < item_count(links); i++) {

@@ -5,6 +5,7 @@
 
 // Smaller than DuckDB's default, so that a group of wide rows fits the memory limit.
 #define ROW_GROUP_ROWS 32768
+#define SMALL_ROW_GROUP_ROWS BATCH_ROWS // for a second try
 
 typedef struct Export {
     Catalog *catalog;
@@ -12,16 +13,27 @@ typedef struct Export {
     char *folder;
     const Window *window; // or NULL
     Buffer manifest;
+    Buffer uncut; // the names of the tables that have rows but no times
 } Export;
 
-static void add_filter(const Export *export, const Union *all, Buffer *sql) {
+static bool is_about_entities(const char *table) {
+    static const char *const names[] = {"trace",   "parquet_source", "fact", "problem",
+                                        "process", "thread",         "track"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (strcmp(table, names[i]) == 0)
+            return true;
+    return false;
+}
+
+static void add_filter(Export *export, const Union *all, Buffer *sql) {
     bool is_empty = true; // and so not worth a scan: a kernel trace has hundreds of such tables
     for (size_t i = 0; i < all->member_count; i++)
         is_empty &= !all->members[i].table->ops || all->members[i].table->rows == 0;
     if (is_empty)
         buffer_add_string(sql, " LIMIT 0");
-    else if (export->window)
-        add_window_filter(sql, all, *export->window);
+    else if (export->window && !add_window_filter(sql, all, *export->window) &&
+             !is_about_entities(all->name))
+        buffer_printf(&export->uncut, "%s%s", export->uncut.size ? ", " : "", all->name);
 }
 
 static void describe_table(Buffer *out, const Union *all) {
@@ -34,6 +46,15 @@ static void describe_table(Buffer *out, const Union *all) {
                       column->is_id ? ", \"id\": true" : "");
     }
     buffer_add_string(out, "]}");
+}
+
+static bool run_copy(const Export *export, Buffer *sql, int group_rows, weft_error *error) {
+    size_t size = sql->size;
+    buffer_printf(sql, ", ROW_GROUP_SIZE %d)", group_rows);
+    bool ok = (!sql->failed || fail_memory(error)) &&
+              engine_run(export->engine, buffer_string(sql), NULL, NULL, error);
+    sql->size = size;
+    return ok;
 }
 
 static bool write_table(Export *export, const Union *all, weft_error *error) {
@@ -50,12 +71,13 @@ static bool write_table(Export *export, const Union *all, weft_error *error) {
     buffer_add_string(&sql, ") TO ");
     buffer_printf(&path, "%s/%s.parquet", export->folder, all->name);
     add_sql_string(&sql, buffer_string(&path));
-    buffer_printf(
-        &sql,
-        " (FORMAT parquet, COMPRESSION zstd, ROW_GROUP_SIZE %d, KV_METADATA {weft_format_version: '%d'})",
-        ROW_GROUP_ROWS, PARQUET_FORMAT_VERSION);
-    bool ok = (!(sql.failed || path.failed) || fail_memory(error)) &&
-              engine_run(export->engine, buffer_string(&sql), NULL, NULL, error);
+    buffer_printf(&sql,
+                  " (FORMAT parquet, COMPRESSION zstd, KV_METADATA {weft_format_version: '%d'}",
+                  PARQUET_FORMAT_VERSION);
+    bool ok = (!path.failed || fail_memory(error)) &&
+              (run_copy(export, &sql, ROW_GROUP_ROWS, error) ||
+               (error->status == WEFT_ERROR_MEMORY &&
+                run_copy(export, &sql, SMALL_ROW_GROUP_ROWS, error)));
     describe_table(&export->manifest, all);
     buffer_free(&sql);
     buffer_free(&path);
@@ -73,17 +95,12 @@ static void describe_link(Buffer *out, ClockLink link, int64_t moved_by, bool is
 }
 
 // Times are exported as aligned, so a trace that was moved is no longer on its own clock.
-static void describe_source(Buffer *out, const Trace *trace, const Window *window) {
+static void describe_source(Buffer *out, const Trace *trace) {
     buffer_printf(out, "\n    {\"format\": \"%s\"", trace->format_name);
     if (trace->clock) {
         buffer_add_string(out, ", \"clock\": ");
         json_print_string(out, text_of(trace->offset_ns ? "aligned" : trace->clock));
     }
-    Window span = {trace->first_ts + trace->offset_ns, trace->last_ts + trace->offset_ns};
-    if (trace->first_ts != UNKNOWN)
-        buffer_printf(out, ", \"first_ts\": %" PRId64 ", \"last_ts\": %" PRId64,
-                      window ? MAX(span.start, window->start) : span.start,
-                      window ? MIN(span.end, window->end - 1) : span.end);
     buffer_add_string(out, ", \"clock_links\": [");
     for (size_t i = 0; i < trace->clock_links.count; i++)
         describe_link(out, trace->clock_links.items[i], trace->offset_ns, i == 0);
@@ -95,6 +112,7 @@ static void describe_source(Buffer *out, const Trace *trace, const Window *windo
 
 static bool write_tables(Export *export, weft_error *error) {
     Buffer *out = &export->manifest;
+    bool is_aligned = false;
     buffer_printf(out,
                   "{\n  \"format_version\": %d,\n  \"written_by\": \"weft %s\",\n  \"sources\": [",
                   PARQUET_FORMAT_VERSION, weft_version());
@@ -102,9 +120,12 @@ static bool write_tables(Export *export, weft_error *error) {
         if (!trace_survey(export->catalog->traces.items[i], error))
             return false;
         buffer_add_string(out, i ? "," : "");
-        describe_source(out, export->catalog->traces.items[i], export->window);
+        describe_source(out, export->catalog->traces.items[i]);
+        is_aligned |= export->catalog->traces.items[i]->offset_ns ||
+                      export->catalog->traces.items[i]->is_aligned_already;
     }
-    buffer_add_string(out, "\n  ],\n  \"tables\": [");
+    buffer_printf(out, "\n  ],\n  \"aligned\": %s,\n  \"tables\": [",
+                  is_aligned ? "true" : "false");
     Names names;
     bool ok = catalog_table_names(export->catalog, &names, error);
     for (size_t i = 0; ok && i < names.count; i++) {
@@ -132,6 +153,10 @@ static bool write_export(Conversion *conversion, const Window *window, weft_erro
     if (ok)
         buffer_add_text(&manifest.buffer, buffer_text(&export.manifest));
     ok = ok && sink_finish(&manifest, error);
+    if (export.uncut.size)
+        buffer_printf(&conversion->notes, "these tables have no ts, so they are kept whole: %s\n",
+                      buffer_string(&export.uncut));
+    buffer_free(&export.uncut);
     sink_close(&manifest);
     engine_close(export.engine);
     buffer_free(&export.manifest);

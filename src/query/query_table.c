@@ -103,6 +103,11 @@ bool rewrite_table(Catalog *catalog, Trace *holder, Engine *engine, const char *
     if (all->rewritten)
         return fail(error, WEFT_ERROR_ARGUMENT, "%s is rewritten twice", name);
     Table *table = trace_add_table(holder, all->name, all->columns, all->column_count - 1);
-    return (table || fail_memory(error)) && supply_rewritten(table, engine, select, error) &&
-           catalog_rewrite(catalog, table, error);
+    if (!(table || fail_memory(error)) || !supply_rewritten(table, engine, select, error))
+        return false;
+    if (catalog->traces.count > 1 &&
+        !((const QuerySource *)table->data)->given[table->column_count - 1])
+        return fail(error, WEFT_ERROR_QUERY,
+                    "with several inputs, the rewrite of %s must keep trace_id", name);
+    return catalog_rewrite(catalog, table, error);
 }

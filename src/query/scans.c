@@ -304,7 +304,8 @@ static void next_chunk(duckdb_function_info info, duckdb_data_chunk chunk) {
         }
     }
     if (step == STEP_FAILED)
-        duckdb_function_set_error(info, error.message);
+        duckdb_function_set_error(info, error.status == WEFT_ERROR_CANCELLED ? SCAN_CANCELLED
+                                                                             : error.message);
 }
 
 static void replace_name(duckdb_replacement_scan_info info, const char *name, void *engine) {

@@ -2,6 +2,8 @@
 
 #include "base/number.h"
 
+#define MAX_EXACT_SAMPLES 2000000 // exact quartiles hold every value, whatever the memory limit
+
 // What has no duration is compared by count. A simulator is deterministic, so its counts are exact.
 static const struct {
     const char *table, *name, *kind;
@@ -57,7 +59,42 @@ static bool add_simulated_time(Buffer *sql, const Catalog *catalog, weft_error *
     return true;
 }
 
+static bool read_count(void *count, Result *result, weft_error *error) {
+    const Batch *batch;
+    bool ok = result_next(result, &batch, error);
+    if (ok && batch)
+        *(int64_t *)count = batch_int(batch, 0, 0);
+    return ok;
+}
+
+// In steps, since one query with all their hash tables at once would not fit the memory limit.
+static bool pair_runs(Engine *engine, weft_error *error) {
+    int64_t samples = 0;
+    Buffer sql = {0};
+    bool ok = engine_run(engine, "SELECT count(*) FROM diff_samples", read_count, &samples, error);
+    buffer_printf(
+        &sql,
+        "CREATE TABLE diff_runs AS SELECT trace_id, measure, name, min(kind) AS kind,\n"
+        "  count(*) AS count, sum(value) AS total, var_samp(value) AS variance,\n"
+        "  %s(value, [0.25, 0.5, 0.75]) AS quartiles FROM diff_samples GROUP BY 1, 2, 3;\n"
+        "CREATE TABLE diff_pairs AS SELECT measure, name, coalesce(n.kind, o.kind) AS kind,\n"
+        "  o.count AS old_count, n.count AS new_count, o.total AS old_total, n.total AS new_total,\n"
+        "  o.variance AS old_variance, n.variance AS new_variance,\n"
+        "  o.quartiles[2] AS old_median, o.quartiles[3] - o.quartiles[1] AS old_iqr,\n"
+        "  n.quartiles[2] AS new_median, n.quartiles[3] - n.quartiles[1] AS new_iqr\n"
+        "FROM (FROM diff_runs WHERE trace_id = 0) AS o\n"
+        "FULL JOIN (FROM diff_runs WHERE trace_id = 1) AS n USING (measure, name);\n"
+        "DROP TABLE diff_runs",
+        samples > MAX_EXACT_SAMPLES ? "approx_quantile" : "quantile_cont");
+    ok = ok && (!sql.failed || fail_memory(error)) &&
+         engine_run(engine, buffer_string(&sql), NULL, NULL, error);
+    buffer_free(&sql);
+    return ok;
+}
+
 bool comparison_build(Engine *engine, const Catalog *catalog, double threshold, weft_error *error) {
+    if (!pair_runs(engine, error))
+        return false;
     Buffer sql = {0};
     buffer_add_string(
         &sql,
@@ -65,14 +102,14 @@ bool comparison_build(Engine *engine, const Catalog *catalog, double threshold, 
         "  CASE WHEN old_count IS NULL THEN 'new' WHEN new_count IS NULL THEN 'gone'\n"
         "    WHEN change = 0 OR (change IS NULL AND old_median = new_median) THEN 'same'\n"
         "    WHEN abs(change) <= noise THEN 'within noise'\n"
-        "    ELSE if(coalesce(change, new_median) > 0, if(measure = 'time', 'slower', 'higher'), if(measure = 'time', 'faster', 'lower'))\n"
+        "    ELSE if(coalesce(change, new_median) > 0, if(measure IN ('time', 'sum'), 'slower', 'higher'), if(measure IN ('time', 'sum'), 'faster', 'lower'))\n"
         "      || if(noise IS NULL, ', noise unknown', '') END AS verdict,\n"
         "  coalesce(is_judged AND weight >= 0.01 AND change > coalesce(noise, 0) AND change > ");
     print_double(&sql, threshold);
     // Whether a counter should rise or fall is not known, so it is shown but not judged.
     buffer_add_string(
         &sql,
-        ", false) AS regressed\nFROM (SELECT *, measure = 'time' AS is_judged FROM diff_measures\n");
+        ", false) AS regressed\nFROM (SELECT *, measure != 'counter' AS is_judged FROM diff_measures\n");
     for (size_t i = 0; i < COUNT_OF(COUNTED); i++)
         if (has_table(catalog, COUNTED[i].table))
             add_counts(&sql, i);
@@ -91,13 +128,14 @@ const Report COMPARISON_SECTIONS[] = {
     {
         .name = "times",
         .title = "Times",
-        .description = "Slices, kernels and layers by name. The change is per occurrence.",
+        .description =
+            "Slices, kernels and layers by name. The basis is the figure whose change is shown.",
         .sql =
             "-- plot: pairs name old_total_ns new_total_ns\n"
             "SELECT name, kind, old_count, new_count, old_total AS old_total_ns, new_total AS new_total_ns,\n"
             "       old_median AS old_median_ns, new_median AS new_median_ns,\n"
             "       change AS change_share, noise AS noise_share, verdict\n"
-            "FROM comparison WHERE measure = 'time'\n" IMPORTANT_FIRST,
+            "FROM comparison WHERE measure IN ('time', 'sum')\n" IMPORTANT_FIRST,
     },
     {
         .name = "counts",
@@ -134,12 +172,12 @@ const Report COMPARISON_FINDINGS = {
 };
 
 const char COMPARISON_ROWS[] =
-    "SELECT measure, kind, name, old_count, new_count, old_total, new_total, old_median, new_median, change, noise, verdict, regressed FROM comparison " IMPORTANT_FIRST;
+    "SELECT measure, kind, name, old_count, new_count, old_total, new_total, old_median, new_median, basis, change, noise, verdict, regressed FROM comparison " IMPORTANT_FIRST;
 
 const char COMPARISON_VERDICT[] =
     "SELECT count(*) FILTER (regressed), arg_max(name, change) FILTER (regressed), max(change::DOUBLE) FILTER (regressed),\n"
     "  (SELECT min(least(coalesce(old_share, 0), coalesce(new_share, 0)))::DOUBLE FROM (\n"
     "     SELECT sum(old_total) FILTER (new_count > 0) / sum(old_total) AS old_share,\n"
     "            sum(new_total) FILTER (old_count > 0) / sum(new_total) AS new_share\n"
-    "     FROM comparison WHERE is_judged GROUP BY measure))\n"
+    "     FROM comparison WHERE is_judged AND measure != 'sum' GROUP BY measure))\n"
     "FROM comparison";

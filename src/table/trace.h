@@ -50,6 +50,7 @@ struct weft_trace {
     const char *clock;          // what `ts` counts, in the names that ClockLink uses where one fits
     VEC(ClockLink) clock_links; // all known after the survey
     int64_t offset_ns;          // scans add it to every column named ts, to align several inputs
+    bool is_aligned_already;    // with the input before it, so the two move as one
     int id;
     size_t threads;
     VEC(const char *) settings;

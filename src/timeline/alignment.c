@@ -204,11 +204,8 @@ static bool align_events(Trace **traces, size_t count, const char *name, Alignme
     return ok;
 }
 
-bool find_alignments(Trace **traces, size_t count, AlignRequest request, Alignment *found,
-                     weft_error *error) {
-    for (size_t i = 0; i < count; i++)
-        if (!trace_survey(traces[i], error))
-            return false;
+static bool align(Trace **traces, size_t count, AlignRequest request, Alignment *found,
+                  weft_error *error) {
     settle(&found[0], 0, 0, "its clock is the reference");
     if (request.method == ALIGN_BY_EVENT)
         return align_events(traces, count, request.event, found, error);
@@ -221,6 +218,27 @@ bool find_alignments(Trace **traces, size_t count, AlignRequest request, Alignme
             settle(&found[i], 0, UNKNOWN, "its own times");
     }
     return true;
+}
+
+bool find_alignments(Trace **traces, size_t count, AlignRequest request, Alignment *found,
+                     weft_error *error) {
+    VEC(Trace *) leaders = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < count; i++)
+        ok =
+            trace_survey(traces[i], error) && ((i && traces[i]->is_aligned_already) ||
+                                               vec_push(&leaders, traces[i]) || fail_memory(error));
+    ok = ok && (!leaders.count || align(leaders.items, leaders.count, request, found, error));
+    for (size_t i = count; ok && i-- > 0;) {
+        found[i] = found[leaders.count - 1];
+        if (traces[i] == vec_last(&leaders))
+            leaders.count--;
+        else
+            settle(&found[i], found[i].offset_ns, found[i].uncertainty_ns,
+                   "it was exported in line with the input before it");
+    }
+    vec_free(&leaders);
+    return ok;
 }
 
 bool move_trace(Trace *trace, __int128_t offset_ns, weft_error *error) {

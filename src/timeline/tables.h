@@ -97,7 +97,7 @@ enum {
 
 // What is worked out once for the common tables, each when first needed.
 typedef struct Timeline {
-    Entities entities; // sealed by the survey
+    Entities entities;           // sealed by the survey
     bool all_events_interpreted; // the survey may say so, which spares writers a pass over `event`
     PairFile depths, launches;
     Once has_depths, has_launches;

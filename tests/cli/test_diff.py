@@ -28,6 +28,7 @@ def test_figures_and_verdicts(weft):
     assert (gemm["old_count"], gemm["old_total"], gemm["new_median"]) == (99, 99 * 501000, 601000)
     assert gemm["change"] == pytest.approx(100 / 501)
     assert {name: row["verdict"] for name, row in rows.items()} == {
+        "all of slice": "slower",
         "gemm": "slower",
         "noisy": "within noise",
         "gone": "gone",
@@ -45,6 +46,12 @@ def test_figures_and_verdicts(weft):
         (repeated("gemm", 100, 550), 1, "in gemm"),
         # The median stands still, but a fifth of the calls take nearly twice as long.
         (repeated("gemm", 80, 500) + repeated("gemm", 20, 950, start_us=10**6), 1, "in gemm"),
+        (
+            repeated("gemm", 97, 500) + repeated("gemm", 3, 10**5, period_us=10**6, start_us=10**6),
+            1,
+            "in gemm",
+        ),
+        (repeated("gemm", 1000, 500), 1, "in gemm"),
         (repeated("other", 100, 500), 1, "too little in common"),
     ],
 )
@@ -74,3 +81,24 @@ def test_a_simulation_is_judged_by_its_op_classes_and_time(weft):
     assert rows["simulated time"]["change"] == pytest.approx(1, abs=0.001)
     weft("diff", old, old, "--fail-over", "0%")
     weft("diff", old, "slow", "--fail-over", "50%", status=1)
+
+
+def test_many_small_regressions_add_up(weft):
+    old, new = (
+        chrome(weft, f"{dur}.json", *(repeated(f"op {n}", 5, dur, tid=n) for n in range(200)))
+        for dur in (100, 300)
+    )
+    assert b"in all of slice" in weft("diff", old, new, "--fail-over", "5%", status=1).stderr
+
+
+def test_a_category_of_no_weight_does_not_fail_the_gate(weft):
+    old, new = (
+        chrome(
+            weft,
+            f"{dur}.json",
+            repeated("gemm", 100, 500),
+            span("mark", 0, dur, tid=2, cat="marks"),
+        )
+        for dur in (1, 2)
+    )
+    weft("diff", old, new, "--fail-over", "5%")

@@ -70,3 +70,23 @@ def test_damage_and_later_versions_are_named(weft):
     described["tables"][0]["name"] = "../x"
     weft.write("out/weft.json", json.dumps(described))
     assert b"bad name" in weft("info", "out", status=1).stderr
+
+
+def test_aligned_inputs_stay_aligned(weft):
+    a, b = chrome(weft, "a.json", span("a", 1, 2)), chrome(weft, "b.json", span("b", 900, 2))
+    weft("merge", a, b, "--align", "start", "-o", "both.parquet")
+    weft("convert", "both.parquet", "--offset", "both.parquet=1us", "-o", "both.json")
+    assert weft.rows("both.json", "SELECT ts FROM slice") == [(2000,), (2000,)]
+
+
+def test_a_rewrite_moves_the_span(weft):
+    trace = chrome(weft, "t.json", span("a", 1, 2))
+    weft(
+        "convert",
+        trace,
+        "-o",
+        "t.parquet",
+        "--rewrite",
+        "slice=SELECT * REPLACE (dur * 9 AS dur) FROM slice",
+    )
+    assert "to 19000" in weft.text("info", "t.parquet")

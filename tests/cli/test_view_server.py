@@ -151,6 +151,10 @@ def test_a_frame_out_of_bounds_is_refused(served, rows, width):
         "FROM glob('{folder}/*')",
         "SET enable_external_access = true",
         "INSTALL httpfs",
+        "FROM Enable_Logging(storage = 'stdout')",
+        "FROM query('FROM enable_' || 'logging()')",
+        "SELECT (SELECT count(*) FROM system.main.enable_logging())",
+        "PRAGMA enable_profiling",
     ],
 )
 def test_sql_only_reads_the_trace(served, sql):
