@@ -1,22 +1,25 @@
 """The whole report page on 10M events, against one scan of them."""
 
+from pathlib import Path
+
 from ..harness import Bench
+from .ctf import make_nvidia
+
+GEM5_SAMPLE = Path(__file__).parents[2] / "samples/gem5/gem5_inst_rv64_timing.pb.gz"
+
+
+def compare(bench: Bench, what: str, trace: Path, query: str) -> None:
+    scan = bench.measure(bench.sql(trace, query))
+    page = bench.measure([bench.weft, "report", trace, "-o", "page.html"], runs=1)
+    bench.within(f"the page on {what}, against one scan", page, scan, 10)
+    bench.memory(f"the page on {what}", page)
 
 
 def run(bench: Bench) -> None:
-    count = bench.scaled(10_000_000)
-    inputs = [
-        ("NVIDIA CTF events", ["make_nvidia_ctf", "trace", count], "slice", "name", "dur"),
-        ("gem5 instructions", ["make_gem5", "trace", count], "gem5_inst", "type_name", "tick"),
-        ("context switches", ["make_perfetto", "switches", count, "trace"], "sched", "comm", "dur"),
-    ]
-    for what, (program, *arguments), table, key, value in inputs:
-        bench.call(bench.program(program), *arguments)
-        trace = bench.folder / "trace"
-        scan = bench.measure(
-            bench.sql(trace, f"SELECT {key}, sum({value}) FROM {table} GROUP BY 1")
-        )
-        page = bench.measure([bench.weft, "report", trace, "-o", "page.html"], runs=1)
-        bench.within(f"the page on {count:,} {what}, against one scan", page, scan, 10)
-        bench.memory(f"the page on {what}", page)
-        bench.call("rm", "-r", trace)
+    count, file = bench.scaled(10_000_000), bench.folder / "trace"
+    folder = make_nvidia(bench, "nvidia", count)
+    compare(bench, "NVIDIA CTF", folder, "SELECT name, sum(dur) FROM slice GROUP BY 1")
+    bench.call(bench.program("make_gem5"), "inst", count, file, GEM5_SAMPLE)
+    compare(bench, "gem5", file, "SELECT type_name, max(tick) FROM gem5_inst GROUP BY 1")
+    bench.call(bench.program("make_perfetto"), "switches", count, file)
+    compare(bench, "context switches", file, "SELECT comm, sum(dur) FROM sched GROUP BY 1")
