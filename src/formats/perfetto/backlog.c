@@ -1,121 +1,120 @@
-// Records that wait for their turn in time. A recorder writes each CPU and sequence in order and a
-// little behind the others, so few wait at once; in a file that is not like that they spill.
-#include "formats/perfetto/replay.h"
+#include "formats/perfetto/backlog.h"
 
-#define SMALLEST_DRAIN 2048
-#define BACKLOG_MEMORY (24 * MIB)
+#include "base/heap.h"
 
-static void add_record(Replay *replay, SortKey key, weft_text record) {
-    Backlog *backlog = &replay->backlog;
-    if (!backlog->filling && !replay->error.status)
-        backlog->filling = sorter_open(BACKLOG_MEMORY, &replay->error);
-    replay->walk.failed |= backlog->record.failed;
-    if (!replay->error.status && !backlog->record.failed)
-        sorter_add(backlog->filling, key, record, &replay->error);
+#define MEMORY_LIMIT (24 * MIB)
+
+static size_t stride_of(size_t size) {
+    return sizeof(HeldRecord) + (size + 7) / 8 * 8;
 }
 
-// A record is a struct, and after it each text that would not last.
-
-static void pack_name(Buffer *record, Name name) {
-    if (!name.lasts)
-        buffer_add_text(record, name_text(name));
+static HeldRecord *record_at(const Buffer *records, size_t at) {
+    return (HeldRecord *)(void *)(records->data + at);
 }
 
-static void unpack_text(const char **at, weft_text *text) {
-    if (text->data)
-        text->data = *at;
-    *at += text->size;
+char *backlog_add(Backlog *backlog, int64_t ts, int64_t pos, uint32_t kind, size_t size) {
+    size_t at = backlog->records.size;
+    if (size > UINT32_MAX || !buffer_reserve(&backlog->records, stride_of(size)))
+        return NULL;
+    bool continues = backlog->runs.count &&
+                     (ts > backlog->last_ts || (ts == backlog->last_ts && pos > backlog->last_pos));
+    if (!continues && !vec_push(&backlog->runs, (HeldRun){ts, pos, at, at}))
+        return NULL;
+    backlog->last_ts = ts;
+    backlog->last_pos = pos;
+    vec_last(&backlog->runs).end = backlog->records.size = at + stride_of(size);
+    HeldRecord *record = record_at(&backlog->records, at);
+    *record = (HeldRecord){ts, pos, kind, (uint32_t)size};
+    return record->bytes;
 }
 
-static void unpack_name(const char **at, Name *name) {
-    if (name->lasts || !name->data)
-        return;
-    name->data = *at;
-    *at += name->size;
+static bool run_before(const void *left, const void *right) {
+    const HeldRun *a = left, *b = right;
+    return (a->ts < b->ts) | ((a->ts == b->ts) & (a->pos < b->pos));
 }
 
-void hold_mark(Replay *replay, const Mark *mark) {
-    Buffer *record = &replay->backlog.record;
-    record->size = 0;
-    buffer_add(record, mark, sizeof *mark);
-    pack_name(record, mark->name);
-    pack_name(record, mark->category);
-    buffer_add_text(record, mark->args);
-    buffer_add_text(record, mark->flows);
-    replay->backlog.added++;
-    add_record(replay, (SortKey){mark->ts, mark->pos, HELD_MARK}, buffer_text(record));
+static bool spill(Backlog *backlog, weft_error *error) {
+    if (!backlog->overflow)
+        backlog->overflow = sorter_open(MEMORY_LIMIT, error);
+    bool ok = backlog->overflow;
+    for (size_t at = 0; ok && at < backlog->records.size;) {
+        const HeldRecord *record = record_at(&backlog->records, at);
+        at += stride_of(record->size);
+        ok = sorter_add(backlog->overflow, (SortKey){record->ts, record->pos, 0},
+                        (weft_text){(const char *)record, sizeof *record + record->size}, error);
+    }
+    backlog->records.size = backlog->runs.count = 0;
+    return ok;
 }
 
-void hold_event(Replay *replay, HeldKind kind, const KernelEvent *event) {
-    Buffer *record = &replay->backlog.record;
-    record->size = 0;
-    buffer_add(record, event, sizeof *event);
-    pack_name(record, event->symbol);
-    buffer_add_text(record, event->payload);
-    replay->backlog.added++;
-    add_record(replay, (SortKey){event->ts, event->pos, kind}, buffer_text(record));
-}
-
-static void release_mark(Replay *replay, const char *at) {
-    Mark mark;
-    memcpy(&mark, at, sizeof mark);
-    at += sizeof mark;
-    unpack_name(&at, &mark.name);
-    unpack_name(&at, &mark.category);
-    unpack_text(&at, &mark.args);
-    unpack_text(&at, &mark.flows);
-    apply_mark(replay, &mark);
-}
-
-static void release_event(Replay *replay, HeldKind kind, const char *at) {
-    KernelEvent event;
-    memcpy(&event, at, sizeof event);
-    at += sizeof event;
-    unpack_name(&at, &event.symbol);
-    unpack_text(&at, &event.payload);
-    if (kind == HELD_MEANING)
-        apply_meaning(replay, &event);
-    else if (kind == HELD_EVENT)
-        apply_event(replay, &event);
-    else
-        take_task_state(replay, &event);
-}
-
-// Waiting until as many have come as were carried over keeps the carrying linear.
-bool backlog_start_drain(Backlog *backlog, int64_t limit) {
-    if (limit != INT64_MAX &&
-        (limit <= backlog->limit ||
-         (backlog->filling && backlog->added < MAX(backlog->carried, SMALLEST_DRAIN))))
+// Waiting until as much has come as was carried over keeps the carrying linear.
+bool backlog_advance(Backlog *backlog, int64_t limit, bool *drains, weft_error *error) {
+    bool is_due = limit > backlog->limit && backlog->records.size >= 2 * backlog->carried;
+    bool is_full = backlog->records.size > MEMORY_LIMIT;
+    if ((backlog->overflow || (is_full && (!is_due || backlog->carried > MEMORY_LIMIT / 2))) &&
+        !spill(backlog, error))
         return false;
-    backlog->draining = backlog->filling;
-    backlog->filling = NULL;
+    *drains = limit == INT64_MAX || (is_due && !backlog->overflow);
+    if (!*drains)
+        return true;
     backlog->limit = limit;
-    backlog->added = backlog->carried = 0;
+    for (size_t count = 1; count <= backlog->runs.count; count++)
+        heap_rise(backlog->runs.items, count, sizeof(HeldRun), run_before);
     return true;
 }
 
-bool backlog_drain_one(Replay *replay) {
-    Backlog *backlog = &replay->backlog;
-    const SortRecord *record = NULL;
-    if (!backlog->draining || replay->error.status ||
-        !sorter_next(backlog->draining, &record, &replay->error) || !record) {
-        sorter_close(backlog->draining);
-        backlog->draining = NULL;
+static bool carry_over(Backlog *backlog) {
+    Buffer rest = backlog->spare;
+    rest.size = 0;
+    for (size_t i = 0; i < backlog->runs.count; i++) {
+        HeldRun *run = &backlog->runs.items[i];
+        size_t at = rest.size;
+        buffer_add(&rest, backlog->records.data + run->at, run->end - run->at);
+        run->at = at;
+        run->end = rest.size;
+    }
+    backlog->spare = backlog->records;
+    backlog->records = rest;
+    backlog->carried = rest.size;
+    backlog->last_ts = INT64_MAX; // the next record starts a run
+    return !rest.failed;
+}
+
+static bool next_sorted(Backlog *backlog, HeldRecord **record, weft_error *error) {
+    const SortRecord *sorted;
+    if (!sorter_next(backlog->overflow, &sorted, error))
         return false;
+    if (!sorted)
+        return true;
+    backlog->spare.size = 0;
+    buffer_add_text(&backlog->spare, sorted->payload);
+    *record = backlog->spare.failed ? NULL : record_at(&backlog->spare, 0);
+    return *record || fail_memory(error);
+}
+
+bool backlog_next(Backlog *backlog, HeldRecord **record, weft_error *error) {
+    *record = NULL;
+    if (backlog->overflow)
+        return next_sorted(backlog, record, error);
+    HeldRun *first = backlog->runs.items;
+    if (!backlog->runs.count || first->ts >= backlog->limit)
+        return carry_over(backlog) || fail_memory(error);
+    *record = record_at(&backlog->records, first->at);
+    first->at += stride_of((*record)->size);
+    if (first->at == first->end) {
+        heap_pop(&backlog->runs, run_before);
+        return true;
     }
-    if (record->key.first >= backlog->limit) {
-        backlog->carried++;
-        add_record(replay, record->key, record->payload);
-    } else if (record->key.third == HELD_MARK) {
-        release_mark(replay, record->payload.data);
-    } else {
-        release_event(replay, (HeldKind)record->key.third, record->payload.data);
-    }
+    const HeldRecord *next = record_at(&backlog->records, first->at);
+    first->ts = next->ts;
+    first->pos = next->pos;
+    heap_changed(&backlog->runs, run_before);
     return true;
 }
 
 void backlog_free(Backlog *backlog) {
-    sorter_close(backlog->filling);
-    sorter_close(backlog->draining);
-    buffer_free(&backlog->record);
+    sorter_close(backlog->overflow);
+    buffer_free(&backlog->records);
+    buffer_free(&backlog->spare);
+    vec_free(&backlog->runs);
 }

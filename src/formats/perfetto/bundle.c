@@ -3,6 +3,8 @@
 #include "formats/perfetto/message.h"
 #include "formats/perfetto/numbers.h"
 
+#define OUTLINE_SIZE 3
+
 // The packed arrays of one kind of compact event.
 typedef struct CompactKind {
     uint32_t id;
@@ -22,14 +24,10 @@ static const CompactKind WAKINGS = {
     PF_COMPACT_WAKING_COMM_INDEX,
 };
 
-static ALWAYS_INLINE bool decode_event(const Chunk *chunk, weft_text bytes, RawEvent *event) {
+static bool decode_event(const Chunk *chunk, weft_text bytes, RawEvent *event) {
     Cursor cursor = cursor_of(bytes);
     bool has_time = false;
     *event = (RawEvent){.at = chunk_span(chunk, bytes).at};
-    if (LIKELY(*cursor.at == WIRE_TAG(PF_FTRACE_TIMESTAMP, WIRE_VARINT) && bytes.size)) {
-        cursor.at = varint_read(cursor.at + 1, cursor.end, &event->timestamp);
-        has_time = true;
-    }
     for (WireField field; cursor.at < cursor.end;) {
         if (!cursor_field(&cursor, &field))
             return false;
@@ -45,6 +43,60 @@ static ALWAYS_INLINE bool decode_event(const Chunk *chunk, weft_text bytes, RawE
         }
     }
     return cursor.at == cursor.end && has_time && event->id;
+}
+
+// The recorder writes each event as its time, its thread and its payload. Returns the end of one
+// that is so, or else NULL. The reads reach no further than READ_SLACK past `end`.
+static ALWAYS_INLINE const uint8_t *decode_usual_event(const uint8_t *base, const uint8_t *at,
+                                                       const uint8_t *end, RawEvent *event) {
+    uint64_t size, time, tid, tag, payload_size;
+    Cursor cursor = {at + 1, end};
+    if (*at != WIRE_TAG(PF_BUNDLE_EVENTS, WIRE_BYTES) || !cursor_varint(&cursor, &size) ||
+        size > (size_t)(end - cursor.at) ||
+        *cursor.at != WIRE_TAG(PF_FTRACE_TIMESTAMP, WIRE_VARINT))
+        return NULL;
+    const uint8_t *start = cursor.at;
+    cursor.end = start + size;
+    cursor.at = varint_read(start + 1, cursor.end, &time);
+    if (*cursor.at != WIRE_TAG(PF_FTRACE_PID, WIRE_VARINT))
+        return NULL;
+    cursor.at++;
+    cursor_varint(&cursor, &tid);
+    cursor_varint(&cursor, &tag);
+    if (!cursor_varint(&cursor, &payload_size) ||
+        payload_size != (size_t)(cursor.end - cursor.at) || (tag & 7) != WIRE_BYTES || tag < 8 ||
+        tag > UINT32_MAX)
+        return NULL;
+    *event = (RawEvent){time,
+                        (uint32_t)(start - base),
+                        (uint32_t)(tag >> 3),
+                        {(uint32_t)(cursor.at - base), (uint32_t)payload_size},
+                        (int32_t)tid,
+                        0,
+                        0,
+                        false,
+                        true};
+    return cursor.end;
+}
+
+// Takes as many as come in a row. False when memory runs out.
+static bool decode_usual_events(Chunk *chunk, Cursor *cursor) {
+    enum { AT_ONCE = 256 };
+    const uint8_t *base = (const uint8_t *)chunk->block.bytes.data, *at = cursor->at,
+                  *end = cursor->end;
+    for (size_t count = AT_ONCE; count == AT_ONCE; chunk->events.count += count) {
+        if (!vec_reserve_more(&chunk->events, AT_ONCE))
+            return false;
+        RawEvent *events = chunk->events.items + chunk->events.count;
+        for (count = 0; count < AT_ONCE && at < end; count++) {
+            const uint8_t *next = decode_usual_event(base, at, end, &events[count]);
+            if (!next)
+                break;
+            at = next;
+        }
+    }
+    cursor->at = at;
+    return true;
 }
 
 static Cursor array_of(const Message *compact, unsigned number) {
@@ -64,26 +116,61 @@ static ALWAYS_INLINE bool next_small_value(Cursor *array, uint64_t *value) {
     return array->at < array->end && cursor_varint(array, value);
 }
 
+// Adds up the varints in a range that starts after one, by byte rather than by value so that the
+// compiler can use vectors. False if one has more than five bytes.
+static bool sum_short_varints(const uint8_t *bytes, size_t size, uint64_t *sum) {
+    uint32_t sums[5] = {0}; // of the bytes that are at least that far into their varint
+    uint8_t too_long = 0;
+    for (ptrdiff_t i = 0; i < (ptrdiff_t)size; i++) {
+        uint8_t bits = bytes[i] & 0x7F, within = 0xFF;
+        sums[0] += bits;
+        for (ptrdiff_t back = 1; back < 5; back++) {
+            within &= bytes[i - back] & 0x80 ? 0xFF : 0;
+            sums[back] += (uint8_t)(bits & within);
+        }
+        too_long |= within & bytes[i];
+    }
+    *sum = sums[0];
+    for (unsigned back = 1; back < 5; back++)
+        *sum += (uint64_t)sums[back] * 127 << 7 * (back - 1);
+    return too_long < 0x80;
+}
+
+// Moves from the second time of an array to one of its last, and returns how far apart they are.
+static uint64_t skip_times(Cursor *times, size_t first_size) {
+    enum { TAIL = 3 * MAX_VARINT_SIZE, MOST_BYTES = UINT32_MAX / 128 };
+    size_t size = (size_t)(times->end - times->at);
+    if (size <= TAIL || size > MOST_BYTES || first_size < 4) // the sum looks back that far
+        return 0;
+    size -= TAIL;
+    while (size && times->at[size - 1] & 0x80)
+        size--;
+    uint64_t sum;
+    if (!sum_short_varints(times->at, size, &sum))
+        return 0;
+    times->at += size;
+    return sum;
+}
+
 static void outline_compact(Chunk *chunk, Cursor times, uint32_t id) {
-    const uint8_t *base = (const uint8_t *)chunk->block.bytes.data, *start = times.at;
-    uint64_t first = 0, before = 0, last = 0, delta;
-    const uint8_t *before_at = start, *last_at = start;
+    RawEvent *kept = chunk->events.items + chunk->events.count;
     size_t count = 0;
-    for (const uint8_t *at = start; next_value(&times, &delta); at = times.at, count++) {
-        first = count ? first : delta;
-        before = last;
-        before_at = last_at;
-        last += delta;
-        last_at = at;
+    uint64_t time = 0, delta;
+    for (const uint8_t *at = times.at; next_value(&times, &delta); at = times.at) {
+        if (count == OUTLINE_SIZE) {
+            count--;
+            kept[count - 1] = kept[count];
+        }
+        time += delta;
+        kept[count++] = (RawEvent){.timestamp = time,
+                                   .at = (uint32_t)((const char *)at - chunk->block.bytes.data),
+                                   .id = id,
+                                   .is_compact = true,
+                                   .has_tid = true};
+        if (count == 1)
+            time += skip_times(&times, (size_t)(times.at - at));
     }
-    RawEvent kept[] = {{.timestamp = first, .at = (uint32_t)(start - base)},
-                       {.timestamp = before, .at = (uint32_t)(before_at - base)},
-                       {.timestamp = last, .at = (uint32_t)(last_at - base)}};
-    for (size_t i = COUNT_OF(kept) - MIN(count, COUNT_OF(kept)); i < COUNT_OF(kept); i++) {
-        kept[i].id = id;
-        kept[i].is_compact = kept[i].has_tid = true;
-        chunk->events.items[chunk->events.count++] = kept[i];
-    }
+    chunk->events.count += count;
 }
 
 // Counts a fault if the arrays do not fit together.
@@ -149,13 +236,14 @@ static bool add_compact(Chunk *chunk, weft_text bytes, Bundle *bundle) {
     for (int is_switch = 0; is_switch < 2; is_switch++) {
         const CompactKind *kind = is_switch ? &SWITCHES : &WAKINGS;
         size_t middle = chunk->events.count, most = message_bytes(&compact, kind->priorities).size;
-        if (!vec_reserve_more(&chunk->events, (chunk->detail & kind->detail ? most : 0) + 3))
+        if (!vec_reserve_more(&chunk->events,
+                              (chunk->detail & kind->detail ? most : 0) + OUTLINE_SIZE))
             return false;
         if (chunk->detail & kind->detail)
             decode_compact(chunk, &compact, kind, bundle);
         else if (chunk->detail & DECODE_OUTLINE)
             outline_compact(chunk, array_of(&compact, kind->times), kind->id);
-        if (!merge_by_time(chunk, bundle->first_event, middle))
+        if (chunk->detail & kind->detail && !merge_by_time(chunk, bundle->first_event, middle))
             return false;
     }
     return true;
@@ -194,6 +282,8 @@ bool decode_bundle(Chunk *chunk, Packet *packet) {
         bool is_valid = decode_event(chunk, field.bytes, &chunk->events.items[chunk->events.count]);
         chunk->events.count += is_valid;
         bundle.bad_events += !is_valid;
+        if (!decode_usual_events(chunk, &cursor))
+            return false;
     }
     if (!is_whole || bundle.cpu == MAX_CPUS) {
         chunk->events.count = bundle.first_event;

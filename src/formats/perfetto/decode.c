@@ -1,6 +1,10 @@
 #include "formats/perfetto/decode.h"
 
 #include "formats/perfetto/numbers.h"
+#include "formats/perfetto/shape.h"
+
+#define SHAPE_PRICE ((size_t)4)
+#define FIRST_SHAPES 32
 
 #define NUMBER(field) WIRE_TAG(field, WIRE_VARINT)
 #define BYTES(field) WIRE_TAG(field, WIRE_BYTES)
@@ -134,24 +138,47 @@ static ALWAYS_INLINE bool decode_envelope(const Chunk *chunk, weft_text bytes, P
     return cursor.at == cursor.end;
 }
 
+static bool decode_packet(Chunk *chunk, weft_text bytes, Packet *packet) {
+    *packet = (Packet){0};
+    if (UNLIKELY(!decode_envelope(chunk, bytes, packet))) {
+        *packet = (Packet){.flags = BAD_ENVELOPE};
+    } else if (packet->kind == PF_PACKET_TRACK_EVENT) {
+        if (chunk->detail & DECODE_TRACK_EVENTS &&
+            !decode_track_event(chunk, chunk_text(chunk, packet->payload), packet))
+            packet->flags |= BAD_PAYLOAD;
+    } else if (packet->kind == PF_PACKET_FTRACE_EVENTS && chunk->detail & DECODE_FTRACE) {
+        return decode_bundle(chunk, packet);
+    }
+    return true;
+}
+
 bool decode_chunk(Chunk *chunk) {
     size_t count = chunk->detail & DECODE_NOTHING ? 0 : chunk->block.frames.count;
     chunk->packets.count = chunk->bundles.count = chunk->events.count = 0;
     if (!vec_reserve_more(&chunk->packets, count))
         return false;
-    bool wants_events = chunk->detail & DECODE_TRACK_EVENTS;
+    Shape shapes[SHAPE_SIZE + 1]; // by size
+    for (size_t size = 0; size < COUNT_OF(shapes); size++)
+        shapes[size].is_set = false;
+    // Learning a shape costs as much as several matches save, so it stops unless they come.
+    size_t credit = FIRST_SHAPES * SHAPE_PRICE;
+    const Frame *frames = chunk->block.frames.items;
+    const char *base = chunk->block.bytes.data;
+    Packet *packets = chunk->packets.items;
     for (size_t i = 0; i < count; i++) {
-        Packet *packet = &chunk->packets.items[i];
-        *packet = (Packet){0};
-        if (UNLIKELY(!decode_envelope(chunk, packet_bytes(&chunk->block, i), packet))) {
-            *packet = (Packet){.flags = BAD_ENVELOPE};
-        } else if (packet->kind == PF_PACKET_TRACK_EVENT) {
-            if (wants_events &&
-                !decode_track_event(chunk, chunk_text(chunk, packet->payload), packet))
-                packet->flags |= BAD_PAYLOAD;
-        } else if (packet->kind == PF_PACKET_FTRACE_EVENTS && chunk->detail & DECODE_FTRACE) {
-            if (!decode_bundle(chunk, packet))
-                return false;
+        weft_text bytes = {base + frames[i].start, frames[i].size};
+        Shape *shape = bytes.size <= SHAPE_SIZE ? &shapes[bytes.size] : NULL;
+        if (shape && shape->is_set &&
+            shape_decode(shape, bytes.data, frames[i].start, &packets[i])) {
+            credit++;
+            continue;
+        }
+        if (!decode_packet(chunk, bytes, &packets[i]))
+            return false;
+        if (shape && credit >= SHAPE_PRICE && packets[i].kind == PF_PACKET_TRACK_EVENT &&
+            !(packets[i].flags & (BAD_PAYLOAD | HAS_ODD_NAMES))) {
+            shape_learn(shape, bytes, frames[i].start, &packets[i]);
+            credit -= SHAPE_PRICE;
         }
     }
     chunk->packets.count = count;

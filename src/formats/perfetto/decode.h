@@ -88,7 +88,7 @@ typedef struct Chunk {
     unsigned detail;
     VEC(Packet) packets; // one for each frame
     VEC(Bundle) bundles;
-    RawEvents events; // each bundle's in order of time
+    RawEvents events; // each bundle's in order of time, but for an outline
     RawEvents spare;
     VEC(Span) comms;
 } Chunk;

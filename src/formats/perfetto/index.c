@@ -180,6 +180,7 @@ static ALWAYS_INLINE void take_event(Indexer *indexer, const RawEvent *event, in
             layouts_learn(&index->layouts, id, chunk_text(indexer->walk.chunk, event->payload));
     if (LIKELY(layout))
         layout->count++;
+    index->has_kernel_events[(uint16_t)event->tid] = true;
     note_time(indexer, ts);
     if (id == PF_FTRACE_SCHED_SWITCH || id == PF_FTRACE_SCHED_SWITCH_WITH_CTRS) {
         int64_t *last =
@@ -327,7 +328,6 @@ static bool read_chunks(Indexer *indexer, weft_error *error) {
                 take_other(indexer);
         }
         indexer->chunk.is_plain &= taken == walk->chunk->packets.count;
-        indexer->index->packet_count += walk->chunk->packets.count;
         walk->failed |=
             !vec_push(&indexer->index->chunks, indexer->chunk) || indexer->index->layouts.failed;
         if (indexer->index->layouts.is_too_large)

@@ -47,7 +47,8 @@ typedef struct Index {
     VEC(ChunkSummary) chunks;
     Arena arena;
 
-    uint64_t packet_count;
+    // Whether an ftrace event happened in a thread, by the low bits of its tid.
+    bool has_kernel_events[UINT16_MAX + 1];
     int64_t tracing_start;  // ftrace events before it are left over from earlier, and dropped
     int64_t all_cpus_start; // those before it are kept as events, but not interpreted
     bool has_track_events, has_frames, has_task_states, has_frequencies;

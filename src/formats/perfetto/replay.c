@@ -130,16 +130,23 @@ static void read_on(Replay *replay) {
     bool is_known = walk->chunk && walk->chunk->number < replay->index->chunks.count;
     int64_t limit =
         is_known ? replay->index->chunks.items[walk->chunk->number].earliest_after : UNKNOWN;
-    if (!walk_next_chunk(walk, &replay->error))
-        return;
-    if (backlog_start_drain(&replay->backlog, walk->chunk ? MIN(limit, INT64_MAX - 1) : INT64_MAX))
+    bool drains;
+    if (walk_next_chunk(walk, &replay->error) &&
+        backlog_advance(&replay->backlog, walk->chunk ? MIN(limit, INT64_MAX - 1) : INT64_MAX,
+                        &drains, &replay->error) &&
+        drains)
         replay->phase = PHASE_DRAINING;
 }
 
 static void drain(Replay *replay) {
     while (!replay->ready.count) {
-        if (backlog_drain_one(replay))
+        HeldRecord *record;
+        if (!backlog_next(&replay->backlog, &record, &replay->error))
+            return;
+        if (record) {
+            release_record(replay, record);
             continue;
+        }
         replay->phase = replay->walk.chunk ? PHASE_READING : PHASE_FLOWS;
         if (!replay->walk.chunk) {
             end_slices(replay);

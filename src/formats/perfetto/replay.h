@@ -3,9 +3,9 @@
 // the index says that nothing earlier can follow; the rest take effect where they stand.
 #pragma once
 
+#include "formats/perfetto/backlog.h"
 #include "formats/perfetto/plan.h"
 #include "formats/perfetto/tracks.h"
-#include "io/sorter.h"
 
 #define RECENT_FRAMES 1024
 
@@ -108,13 +108,6 @@ typedef struct KernelEvent {
 
 typedef enum HeldKind { HELD_MARK, HELD_EVENT, HELD_MEANING, HELD_TASK_STATE } HeldKind;
 
-typedef struct Backlog {
-    Sorter *filling, *draining;
-    size_t added, carried; // since the last drain; left over by it
-    int64_t limit;         // what is earlier has been or is being drained
-    Buffer record;
-} Backlog;
-
 // What the survey passes over, counted so that each sort is reported once.
 typedef enum Omission {
     OMITTED_BEFORE_START,
@@ -178,14 +171,10 @@ bool replay_step(Replay *replay, weft_error *error);
 // Accepts NULL.
 void replay_destroy(Replay *replay);
 
-// backlog.c
+// held.c
 void hold_mark(Replay *replay, const Mark *mark);
 void hold_event(Replay *replay, HeldKind kind, const KernelEvent *event);
-// Starts to release what is earlier than `limit`, if that is worth it now.
-bool backlog_start_drain(Backlog *backlog, int64_t limit);
-// False when the drain is over.
-bool backlog_drain_one(Replay *replay);
-void backlog_free(Backlog *backlog);
+void release_record(Replay *replay, HeldRecord *record);
 
 // slices.c
 // Returns the id of the slice that it touched, or 0.

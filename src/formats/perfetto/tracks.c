@@ -85,7 +85,9 @@ static void join_owner(Replay *replay, Track *track, const Descriptor *descripto
         int64_t ts =
             descriptor->first_ts == UNKNOWN ? replay->index->tracing_start : descriptor->first_ts;
         owner = thread_track(replay, machine, descriptor->pid, descriptor->tid, ts);
-        track->is_sorted |= replay->reader->has_kernel_slices || replay->index->has_loose_events;
+        track->is_sorted |= (replay->reader->has_kernel_slices &&
+                             replay->index->has_kernel_events[(uint16_t)descriptor->tid]) ||
+                            replay->index->has_loose_events;
     } else if (is_thread) {
         owner = track;
         track->type = "thread";
