@@ -18,11 +18,15 @@ static bool parse_time(Trace *trace, const char *text, int64_t *ts, weft_error *
             error,
             "'%s' is not a time: give an offset from the start, such as 1.5s, or a ts, such as @1712195495505582988",
             text);
-    if (!trace_survey(trace, error))
+    int64_t first_ts = UNKNOWN;
+    if (trace->find_start ? !trace->find_start(trace, &first_ts, error)
+                          : !trace_survey(trace, error))
         return false;
-    if (trace->first_ts == UNKNOWN)
+    if (!trace->find_start)
+        first_ts = trace->first_ts;
+    if (first_ts == UNKNOWN)
         return fail(error, WEFT_ERROR_FORMAT, "%s has no times to cut by", trace->path);
-    *ts = slice_end(trace->first_ts, offset);
+    *ts = slice_end(first_ts, offset);
     return true;
 }
 

@@ -63,6 +63,8 @@ struct weft_trace {
 
     // One pass over everything, which finds every problem, the span and the row counts.
     bool (*survey)(Trace *trace, weft_error *error);
+    // May be NULL. The `first_ts` that the survey would find, at less cost.
+    bool (*find_start)(Trace *trace, int64_t *first_ts, weft_error *error);
     Once surveyed;
     int64_t first_ts, last_ts; // before `offset_ns`; UNKNOWN without timed records
 

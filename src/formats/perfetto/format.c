@@ -59,6 +59,7 @@ static bool open_trace(Trace *trace, Candidate *candidate, weft_error *error) {
     if (!pf_index_build(&reader->index, trace, &reader->input, error))
         return false;
     trace->survey = perfetto_survey;
+    trace->find_start = perfetto_find_start;
     trace->clock = clock_name(index->clocks.primary);
     if (!trace->clock)
         trace->clock =

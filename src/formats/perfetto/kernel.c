@@ -206,7 +206,6 @@ static void take_task_news(Replay *replay, const KernelEvent *event) {
 typedef struct Meaning {
     void (*take)(Replay *replay, const KernelEvent *event);
     unsigned goals;
-    bool stays_on_cpu; // so it needs no merging with other CPUs
 } Meaning;
 
 #define MARK_GOALS (GOAL_SLICES | GOAL_COUNTERS)
@@ -231,10 +230,10 @@ static const Meaning MEANINGS[PF_FTRACE_KPROBE + 1] = {
     [PF_FTRACE_LWIS_MARK] = {take_kernel_mark, MARK_GOALS},
     [PF_FTRACE_SAMSUNG_MARK] = {take_kernel_mark, MARK_GOALS},
     [PF_FTRACE_PANEL_MARK] = {take_kernel_mark, MARK_GOALS},
-    [PF_FTRACE_IRQ_ENTRY] = {take_irq, GOAL_SLICES, true},
-    [PF_FTRACE_IRQ_EXIT] = {take_irq, GOAL_SLICES, true},
-    [PF_FTRACE_SOFTIRQ_ENTRY] = {take_softirq, GOAL_SLICES, true},
-    [PF_FTRACE_SOFTIRQ_EXIT] = {take_softirq, GOAL_SLICES, true},
+    [PF_FTRACE_IRQ_ENTRY] = {take_irq, GOAL_SLICES},
+    [PF_FTRACE_IRQ_EXIT] = {take_irq, GOAL_SLICES},
+    [PF_FTRACE_SOFTIRQ_ENTRY] = {take_softirq, GOAL_SLICES},
+    [PF_FTRACE_SOFTIRQ_EXIT] = {take_softirq, GOAL_SLICES},
     [PF_FTRACE_WORKQUEUE_START] = {take_thread_work, GOAL_SLICES},
     [PF_FTRACE_WORKQUEUE_END] = {take_thread_work, GOAL_SLICES},
     [PF_FTRACE_FENCE_WAIT_START] = {take_thread_work, GOAL_SLICES},
@@ -293,7 +292,7 @@ static ALWAYS_INLINE void apply_inline(Replay *replay, const KernelEvent *event,
     unsigned goals = goals_of_event(id) & replay->goals;
     if (!goals || event->ts < replay->index->all_cpus_start)
         return;
-    if (goals & GOAL_SLICES && !is_in_order && !MEANINGS[id].stays_on_cpu)
+    if (goals & GOAL_SLICES && !is_in_order)
         hold_event(replay, HELD_MEANING, event);
     else
         apply_meaning(replay, event);

@@ -3,6 +3,7 @@
 -- its track, and the share is of all self time. A slice inside another of its name counts toward
 -- the total twice.
 -- needs: slice
+-- plot: bars name self_ns
 WITH totals AS (
     SELECT name, hash(name) AS name_hash, count(*) AS count, sum(dur) AS total_ns, max(dur) AS max_ns
     FROM slice

@@ -2,6 +2,7 @@
 -- How long each thread waited for a CPU after it was woken; the view cpu_wakeup has every wait.
 -- The 99th percentile is estimated with a t-digest.
 -- needs: sched, event
+-- plot: bars thread total_ns
 WITH totals AS (
     SELECT utid, tid, count(*) AS wakeups, sum(dur)::BIGINT AS total_ns, avg(dur) AS mean_ns,
            approx_quantile(dur, 0.99) AS p99_ns, max(dur) AS max_ns
