@@ -100,6 +100,18 @@ def test_a_broken_event_costs_only_itself(weft, fault):
     assert text.index(A) + len(A) < offset < text.index(C)
 
 
+@pytest.mark.parametrize("count", [3, 63, 64, 700])
+@pytest.mark.parametrize(
+    "opening", [b'{"ph":"X","args":{"dims":[1', b'{"ph":"X","name":"}]\\"{","args":[[1']
+)
+def test_events_among_unclosed_arrays_are_kept(weft, opening, count):
+    nested = line(b"n", more=b',"args":' + b'{"v":' * 20 + b"1" + b"}" * 20)
+    path = weft.write("t.json", document(*[opening, nested, *[A] * 9] * count))
+    query = "SELECT name, count(*) FROM slice GROUP BY 1 ORDER BY 1"
+    assert weft.rows(path, query) == [("a", 9 * count), ("n", count)]
+    assert weft.problems(path)["corrupt"] == count
+
+
 def test_damage_at_either_end_spares_the_other_keys(weft):
     text = b'{"traceName":"a "b" c",' + document(A, line(b'"'))[1:]
     path = weft.write("t.json", text)

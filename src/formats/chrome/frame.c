@@ -3,34 +3,74 @@
 #define MAX_HELD_DAMAGE MIB // longer damage is reported in pieces
 #define MAX_CLOSINGS_TRIED 64
 
+// The brackets that were still open where an event failed. Each would fail at the same place, so
+// knowing them saves reading the text again for every level of a run of unclosed containers.
+typedef struct Unclosed {
+    const char *brackets[MAX_NESTING + 1];
+    size_t count, next;
+    Lexer failure;
+} Unclosed;
+
 typedef struct Cursor {
     Framer *framer;
     const char *start, *at;
     bool is_last;
     Lexer lexer;
     Habits *habits;
+    Unclosed unclosed;
 } Cursor;
 
 typedef enum Outcome { GOT_ITEM, GOT_NOTHING, NEEDS_MORE, MET_DAMAGE } Outcome;
 
-// With a NULL result, `lexer->stop` tells whether more text could change it.
-static const char *lex_event_with_phase(Lexer *lexer, const char *at) {
+static void note_unclosed(Unclosed *unclosed, const Lexer *failure, const char *at) {
+    Lexer lexer = {0};
+    size_t depth = 0;
+    while (at && at < failure->stop && depth < COUNT_OF(unclosed->brackets)) {
+        if ((*at | 0x20) == '{')
+            unclosed->brackets[depth++] = at;
+        depth -= (*at | 0x20) == '}';
+        at = *at == '"' ? lex_string(&lexer, at) : at + 1;
+    }
+    // The inner levels of what is too deep may be whole events.
+    unclosed->count = failure->flaws & FLAW_TOO_DEEP ? MIN(depth, MAX_NESTING / 2) : depth;
+    unclosed->next = 0;
+    unclosed->failure = *failure;
+}
+
+// `at` never moves back between calls. With a NULL result, `lexer->stop` tells whether more text
+// could change it.
+static ALWAYS_INLINE const char *try_event(Lexer *lexer, Unclosed *unclosed, Habits *habits,
+                                           const char *at, Item *item) {
+    for (; UNLIKELY(unclosed->next < unclosed->count); unclosed->next++) {
+        if (unclosed->brackets[unclosed->next] == at)
+            return *lexer = unclosed->failure, NULL;
+        if (unclosed->brackets[unclosed->next] > at)
+            break;
+    }
+    const char *after = lex_event(lexer, habits, at, item);
+    if (UNLIKELY(!after) &&
+        (unclosed->next == unclosed->count || lexer->stop > unclosed->failure.stop))
+        note_unclosed(unclosed, lexer, at);
+    return after;
+}
+
+static const char *lex_event_with_phase(Lexer *lexer, Unclosed *unclosed, const char *at) {
     Item item;
-    const char *after = lex_event(lexer, NULL, at, &item);
+    lexer->flaws = 0;
+    const char *after = try_event(lexer, unclosed, NULL, at, &item);
     return !after || value_is_string(item_field(&item, FIELD_PH)) ? after : lex_fail(lexer, at);
 }
 
 bool starts_with_event(weft_text text) {
     Lexer lexer = {.end = text.data + text.size};
-    return text.data[0] == '{' && lex_event_with_phase(&lexer, text.data);
+    return text.data[0] == '{' && lex_event_with_phase(&lexer, &(Unclosed){0}, text.data);
 }
 
 size_t guess_event_start(weft_text text) {
     Lexer lexer = {.end = text.data + text.size};
-    // Nested objects are tried level by level, so endless nesting ends the search.
-    for (const char *at = text.data;
-         !(lexer.flaws & FLAW_TOO_DEEP) && (at = memchr(at, '{', (size_t)(lexer.end - at))); at++)
-        if (lex_event_with_phase(&lexer, at))
+    Unclosed unclosed = {0};
+    for (const char *at = text.data; (at = memchr(at, '{', (size_t)(lexer.end - at))); at++)
+        if (lex_event_with_phase(&lexer, &unclosed, at))
             return (size_t)(at - text.data);
     return text.size;
 }
@@ -67,7 +107,8 @@ static Outcome take_event(Cursor *cursor, Item *item) {
         return enter(cursor, cursor->framer->form == FORM_OBJECT ? AMONG_KEYS : AFTER_END);
     if (*cursor->at != '{')
         return unexpected(cursor);
-    const char *after = lex_event(&cursor->lexer, cursor->habits, cursor->at, item);
+    const char *after =
+        try_event(&cursor->lexer, &cursor->unclosed, cursor->habits, cursor->at, item);
     if (!after)
         return failure(cursor);
     cursor->at = after;
@@ -154,16 +195,13 @@ static bool follows_object(const char *at, const char *start) {
 
 // The next point that can be trusted after damage, and the place there. It is the text's end, or
 // an event that the end cuts short, if `place` is left as it was.
-static const char *find_footing(const Cursor *cursor, bool takes_closing, Place *place) {
+static const char *find_footing(Cursor *cursor, bool takes_closing, Place *place) {
     Lexer lexer = {.end = cursor->lexer.end};
     unsigned closings_left = takes_closing ? MAX_CLOSINGS_TRIED : 0;
     for (const char *at = cursor->at + 1; at < lexer.end; at++) {
         weft_text rest = {at, (size_t)(lexer.end - at)};
         if (*at == '{') {
-            if (lexer.flaws & FLAW_TOO_DEEP && at < lexer.stop && at[-1] == ':')
-                continue; // a member of what has just proved too deep
-            lexer.flaws = 0;
-            if (lex_event_with_phase(&lexer, at))
+            if (lex_event_with_phase(&lexer, &cursor->unclosed, at))
                 return *place = AMONG_EVENTS, at;
             if (lexer.stop == lexer.end && !cursor->is_last && rest.size < MAX_RECORD_SIZE / 2)
                 return at;
