@@ -8,7 +8,7 @@
  *
  * Errors are as in weft.h. An invalid name or uid is WEFT_ERROR_ARGUMENT, no room in the buffer is
  * WEFT_ERROR_FULL, and a destination that has failed is WEFT_ERROR_IO from then on.
- * A sender belongs to one thread at a time. It starts no thread and raises no SIGPIPE.
+ * A sender belongs to one thread at a time. It starts no thread, and a socket raises no SIGPIPE.
  *
  * In each struct, set `size` to its sizeof and leave zero whatever should keep its default.
  * Strings are copied.

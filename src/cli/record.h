@@ -36,7 +36,8 @@ typedef struct Connection {
     bool is_stranger;
     Buffer received; // less than a packet, between reads
     Buffer first_packet;
-    Metadata metadata; // points into that
+    Metadata metadata;       // points into that
+    uint64_t directory_hash; // of the latest
     bool has_directory, has_timeline;
     uint64_t packets;
     Recording recording; // `path` is NULL if there is none

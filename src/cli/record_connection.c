@@ -45,22 +45,27 @@ static bool select_counters(const Recorder *recorder, const Connection *connecti
     return true;
 }
 
+// A directory that differs from the last may have new counters, so it gets a new selection.
 static bool answer_directory(Recorder *recorder, Connection *connection, weft_text body,
                              weft_error *error) {
     const RecordOptions *options = &recorder->options;
     Directory directory = {0};
     Packet packet = {.dialect.big_endian = connection->metadata.big_endian, .body = body};
+    uint64_t hash = hash_bytes(body);
+    if (connection->has_directory && hash == connection->directory_hash)
+        return true;
+    bool starts_timeline = options->starts_timeline && !connection->has_directory;
     connection->has_directory = true;
+    connection->directory_hash = hash;
     if (!armnn_parse_directory(&packet, &directory))
         say("the counter directory of process %" PRIu32 " is damaged", connection->metadata.pid);
     // A release that does not list a command would throw on it.
-    bool ok =
-        (!directory.failed || fail_memory(error)) &&
-        (!options->starts_timeline || !armnn_lists_packet(&connection->metadata, ID_TIMELINE_ON) ||
-         send_empty(connection, ID_TIMELINE_ON, error)) &&
-        (!options->path || options->no_counters ||
-         select_counters(recorder, connection, &directory, error)) &&
-        (!options->lists || list_counters(&directory, recorder->out, error));
+    bool ok = (!directory.failed || fail_memory(error)) &&
+              (!starts_timeline || !armnn_lists_packet(&connection->metadata, ID_TIMELINE_ON) ||
+               send_empty(connection, ID_TIMELINE_ON, error)) &&
+              (!options->path || options->no_counters ||
+               select_counters(recorder, connection, &directory, error)) &&
+              (!options->lists || list_counters(&directory, recorder->out, error));
     armnn_free_directory(&directory);
     return ok;
 }
@@ -115,7 +120,7 @@ static bool take_packets(Recorder *recorder, Connection *connection, weft_error 
             stored = size;
         } else if (CAPTURE_KINDS >> header.kind & 1) {
             latest_ts = body.size >= 8 ? get64(body.data, big_endian) : latest_ts;
-        } else if (header.kind == PACKET_COUNTER_DIRECTORY && !connection->has_directory) {
+        } else if (header.kind == PACKET_COUNTER_DIRECTORY) {
             ok = answer_directory(recorder, connection, body, error);
         } else if (header.kind == PACKET_SELECTION) {
             check_period(recorder, connection, body);
@@ -158,7 +163,7 @@ bool connection_read(Recorder *recorder, Connection *connection) {
     return count > 0;
 }
 
-static void summarize(const Connection *connection) {
+static void summarize(const RecordOptions *options, const Connection *connection) {
     weft_text name = connection->metadata.process_name;
     Buffer amount = {0};
     print_count(&amount, (int64_t)connection->packets);
@@ -168,7 +173,8 @@ static void summarize(const Connection *connection) {
         (int)name.size, name.data ? name.data : "", connection->metadata.pid);
     buffer_free(&amount);
     if (!connection->has_timeline && armnn_major_version(&connection->metadata))
-        say("it has no timeline, so no layer times: have the program set m_TimelineEnabled too, or pass --timeline");
+        say("it has no timeline, so no layer times: have the program set m_TimelineEnabled too%s",
+            options->starts_timeline ? "" : ", or pass --timeline");
 }
 
 void connection_finish(Recorder *recorder, Connection *connection) {
@@ -176,7 +182,7 @@ void connection_finish(Recorder *recorder, Connection *connection) {
     if (connection->recording.path && !recording_note_clocks(&connection->recording, true, &error))
         give_up(recorder, connection, &error);
     if (connection->recording.path)
-        summarize(connection);
+        summarize(&recorder->options, connection);
     recording_close(&connection->recording);
     buffer_free(&connection->received);
     buffer_free(&connection->first_packet);

@@ -153,6 +153,19 @@ def test_counters_are_chosen_by_name_category_or_uid(weft):
     assert "no counter, category or uid 'nonesuch'" in done.stderr
 
 
+def test_counters_that_a_later_directory_adds_are_selected(weft):
+    script = """
+        tool = connect()
+        tool.sendall(p.metadata())
+        assert tool.recv(4096) == p.packet(p.ACK)
+        empty = p.packet(p.DIRECTORY, struct.pack("<6I", 0, 24, 0, 24, 0, 24))
+        tool.sendall(empty + DIRECTORY + DIRECTORY)
+        tool.shutdown(socket.SHUT_WR)
+        print(*[struct.unpack("<I2H", one[8:]) for one in p.split(tool.makefile("rb").read())])
+    """
+    assert record(weft, "--counters", "13,14", "--", *client(script)).stdout == "(10000, 13, 14)\n"
+
+
 def test_several_processes_and_a_kill_inside_a_packet(weft):
     script = """
         first, second = shake_hands(1)[0], shake_hands(2)[0]
