@@ -314,3 +314,26 @@ def test_reports(weft):
         ("Active cycles", 1, 40_190_000, 2_019_000),
         ("Temperature", 1, None, pytest.approx(42.875)),
     ]
+
+
+def test_programs_that_share_a_pid_are_reported_apart(weft):
+    twice = weft.write("twice", 2 * TWO.read_bytes())
+    query = "SELECT finding FROM report_armnn_findings WHERE finding LIKE '%(image)%CpuRef%'"
+    for inputs, part in ([TWO, TWO], "input"), (twice, "stream"):
+        assert [text.split(". ")[0] for (text,) in weft.rows(inputs, query)] == [
+            f"10 of the 10 layers of network 20 (image) of {part} {number} ran on CpuRef, the "
+            "unoptimised reference backend, and took 100% of its layer time"
+            for number in (0, 1)
+        ]
+
+
+def test_the_latency_plot_keeps_the_slowest_of_each_window(weft):
+    timeline = p.Timeline()
+    network, _ = timeline.network("in")
+    for start, dur in (1000, 7), (1010, 9), (1020, 8), (51_000, 5), (52_000, None):
+        inference = timeline.entity("inference", execution_of=network)
+        timeline.span(inference, start, dur and start + dur)
+    assert weft.rows(weft.write("t", timeline.stream()), "FROM plot_armnn_latency") == [
+        (10, 9, "network 0 (in)"),
+        (50_000, 5, "network 0 (in)"),
+    ]

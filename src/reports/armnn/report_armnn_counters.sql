@@ -18,7 +18,8 @@ SELECT coalesce(name, 'counter ' || uid) AS name, if(has_cores, uid - first_uid,
        CASE meaning WHEN 'delta' THEN summed WHEN 'total' THEN high END * multiplier AS total,
        least(low * coalesce(multiplier, 1), high * coalesce(multiplier, 1)) AS min,
        summed / samples * coalesce(multiplier, 1) AS mean,
-       greatest(low * coalesce(multiplier, 1), high * coalesce(multiplier, 1)) AS max
+       greatest(low * coalesce(multiplier, 1), high * coalesce(multiplier, 1)) AS max,
+       trace_id, stream
 FROM sampled
 LEFT JOIN (SELECT *, core_uid AS uid FROM cores) USING (trace_id, stream, uid)
 LEFT JOIN (SELECT trace_id, stream, pid FROM armnn_stream) USING (trace_id, stream)

@@ -4,11 +4,9 @@
 WITH layers AS MATERIALIZED (
     SELECT * FROM report_armnn_layers WHERE network IS NOT NULL
 ), networks AS MATERIALIZED (
-    SELECT *, concat('network ', network, ' (' || first_layer || ')',
-                     if(count(DISTINCT pid) OVER () > 1, ' of process ' || pid, '')) AS title
-    FROM report_armnn_inferences
+    FROM armnn_network_title
 ), work AS (
-    SELECT pid, network, count(*) AS layer_count, sum(total_ns) AS layers_ns,
+    SELECT trace_id, stream, network, count(*) AS layer_count, sum(total_ns) AS layers_ns,
            arg_max(name, total_ns) AS costliest, max(share) AS costliest_share,
            sum(share) FILTER (backend = 'CpuRef') AS reference_share,
            count(*) FILTER (backend = 'CpuRef') AS reference_layers,
@@ -42,18 +40,18 @@ WITH layers AS MATERIALIZED (
                   reference_layers, layer_count, title, 100 * reference_share,
                   if(other_layers > 0, 'The faster backend probably does not support them.',
                      'CpuAcc, GpuAcc or an NPU backend would be faster.'))
-    FROM networks JOIN work USING (pid, network)
+    FROM networks JOIN work USING (trace_id, stream, network)
     WHERE reference_share >= 0.1
     UNION
     SELECT 3, total_ns * costliest_share,
            format('The layer {} takes {:.0f}% of the layer time of {}.', costliest, 100 * costliest_share, title)
-    FROM networks JOIN work USING (pid, network)
+    FROM networks JOIN work USING (trace_id, stream, network)
     WHERE costliest_share >= 0.4 AND layer_count > 3
     UNION
     SELECT 3, total_ns - layers_ns,
            format('{:.0f}% of the inference time of {} is outside its layers: in the runtime, or in profiling itself.',
                   100 - 100 * layers_ns / total_ns, title)
-    FROM networks JOIN work USING (pid, network)
+    FROM networks JOIN work USING (trace_id, stream, network)
     WHERE layers_ns < 0.8 * total_ns
     UNION
     SELECT 3, first_ns - p50_ns,

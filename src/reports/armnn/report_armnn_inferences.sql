@@ -21,7 +21,7 @@ SELECT pid, network, first_layer, sum(count)::BIGINT AS count, sum(total) AS tot
        min(longest) FILTER (reached >= 0.5) AS p50_ns,
        min(longest) FILTER (reached >= 0.9) AS p90_ns,
        min(longest) FILTER (reached >= 0.99) AS p99_ns,
-       max(longest) AS max_ns
+       max(longest) AS max_ns, trace_id, stream
 FROM ranked
 LEFT JOIN inputs USING (trace_id, stream, network)
 LEFT JOIN (SELECT trace_id, stream, pid FROM armnn_stream) USING (trace_id, stream)

@@ -2,6 +2,7 @@
 -- Each layer's finished executions, the costliest first, and its share of its network's layer time.
 -- Percentiles come from a histogram, and may be up to 0.5% too high.
 -- needs: armnn_execution
+-- plot: bars name total_ns
 WITH bins AS (
     SELECT trace_id, stream, network, layer, round(200 * ln(dur + 1)) AS bin,
            min(layer_name) AS name, min(backend) AS backend,
@@ -20,7 +21,7 @@ SELECT coalesce(min(name), '<unknown layer>') AS name, pid, network, layer, min(
        round(sum(total) / sum(count))::HUGEINT AS mean_ns,
        min(longest) FILTER (reached >= 0.5) AS p50_ns,
        min(longest) FILTER (reached >= 0.99) AS p99_ns,
-       max(longest) AS max_ns
+       max(longest) AS max_ns, trace_id, stream
 FROM ranked
 LEFT JOIN (SELECT trace_id, stream, pid FROM armnn_stream) USING (trace_id, stream)
 GROUP BY trace_id, stream, pid, network, layer
