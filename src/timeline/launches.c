@@ -2,6 +2,7 @@
 
 #include "table/reader.h"
 #include "timeline/depth.h"
+#include "timeline/flow_pairs.h"
 
 typedef enum Role { ROLE_RUNTIME, ROLE_DRIVER, ROLE_WORK } Role;
 
@@ -93,28 +94,9 @@ static bool find_launches(Trace *trace, weft_error *error) {
 }
 
 static bool start(Scan *scan, weft_error *error) {
-    return once_run(&scan->trace->timeline->has_launches, find_launches, scan->trace, error);
+    Timeline *timeline = scan->trace->timeline;
+    *(FlowPairs *)scan->shared = (FlowPairs){&timeline->launches};
+    return once_run(&timeline->has_launches, find_launches, scan->trace, error);
 }
 
-static Step claim(Worker *worker, weft_error *error) {
-    (void)error;
-    return worker->part * BATCH_ROWS < worker->scan->trace->timeline->launches.count ? STEP_MORE
-                                                                                     : STEP_END;
-}
-
-static Step fill(Worker *worker, Batch *batch, weft_error *error) {
-    const PairFile *file = &worker->scan->trace->timeline->launches;
-    Pair *pairs = worker->own;
-    uint64_t first = worker->part * BATCH_ROWS;
-    size_t count = MIN(BATCH_ROWS, file->count - first);
-    if (!pair_file_read(file, first, count, pairs, error))
-        return STEP_FAILED;
-    for (; batch->rows < count; batch->rows++) {
-        put_int(batch, FLOW_SLICE_OUT, pairs[batch->rows].key);
-        put_int(batch, FLOW_SLICE_IN, pairs[batch->rows].value);
-    }
-    return STEP_END;
-}
-
-const ScanOps LAUNCH_FLOW_OPS = {
-    .own_size = BATCH_ROWS * sizeof(Pair), .start = start, .claim = claim, .fill = fill};
+const ScanOps LAUNCH_FLOW_OPS = FLOW_PAIR_OPS(start);

@@ -3,6 +3,7 @@
 // work come from correlation ids instead, because Kineto's own are often one-sided or left out.
 #include "formats/chrome/walk.h"
 #include "timeline/depth.h"
+#include "timeline/flow_pairs.h"
 #include "timeline/launches.h"
 
 enum {
@@ -247,28 +248,8 @@ static bool find_flows(Trace *trace, weft_error *error) {
 
 static bool start(Scan *scan, weft_error *error) {
     Chrome *chrome = scan->trace->reader;
+    *(FlowPairs *)scan->shared = (FlowPairs){&chrome->flows};
     return once_run(&chrome->has_flows, find_flows, scan->trace, error);
 }
 
-static Step claim(Worker *worker, weft_error *error) {
-    (void)error;
-    const Chrome *chrome = worker->scan->trace->reader;
-    return worker->part * BATCH_ROWS < chrome->flows.count ? STEP_MORE : STEP_END;
-}
-
-static Step fill(Worker *worker, Batch *batch, weft_error *error) {
-    const Chrome *chrome = worker->scan->trace->reader;
-    Pair *arrows = worker->own;
-    uint64_t first = worker->part * BATCH_ROWS;
-    size_t count = MIN(BATCH_ROWS, chrome->flows.count - first);
-    if (!pair_file_read(&chrome->flows, first, count, arrows, error))
-        return STEP_FAILED;
-    for (; batch->rows < count; batch->rows++) {
-        put_int(batch, FLOW_SLICE_OUT, arrows[batch->rows].key);
-        put_int(batch, FLOW_SLICE_IN, arrows[batch->rows].value);
-    }
-    return STEP_END;
-}
-
-const ScanOps CHROME_FLOW_OPS = {
-    .own_size = BATCH_ROWS * sizeof(Pair), .start = start, .claim = claim, .fill = fill};
+const ScanOps CHROME_FLOW_OPS = FLOW_PAIR_OPS(start);
