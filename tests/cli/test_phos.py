@@ -349,3 +349,27 @@ def test_damage_never_crashes(weft, tmp_path):
     weft("diff", "in", DUMP, "--content")
     weft("extract", "in", "--graph")
     assert weft.value("in", "SELECT zero_pages FROM phos_buffer WHERE file = 'h-6-3.bin'") == 1
+
+
+def test_plot_of_a_checkpoints_memory(weft, tmp_path):
+    data = made.noise(1, 2 * made.PAGE)
+    states = [data + bytes(made.PAGE), data, data, bytes(18 * made.PAGE)]
+    files = {f"phos/h-6-{n}.bin": made.memory(n, state) for n, state in enumerate(states)}
+    made.save(tmp_path / "image", files)
+    query = (
+        "SELECT content, count(*), sum(stored_bytes) FROM plot_phos_memory GROUP BY 1 ORDER BY 1"
+    )
+    assert weft.rows("image", query) == [
+        ("data", 100, pytest.approx(4 * made.PAGE, abs=10)),
+        ("repeats", 100, 2 * made.PAGE),
+        ("zero pages", 100, pytest.approx(19 * made.PAGE, abs=10)),
+    ]
+
+
+def test_plot_of_live_memory(weft, tmp_path):
+    made.save(tmp_path / "job", made.trace())
+    peak = weft.value("job", "SELECT max(value) FROM counter WHERE name = 'live GPU memory'")
+    query = (
+        "SELECT count(*), max(allocated_bytes), min(allocated_bytes) > 0 FROM plot_phos_live_memory"
+    )
+    assert weft.row("job", query) == (400, peak, True)

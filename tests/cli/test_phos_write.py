@@ -82,6 +82,19 @@ def test_from_a_parquet_export(weft, tmp_path, source):
     assert contents(tmp_path / "out") == contents(source)
 
 
+@pytest.mark.parametrize("name", ["phos/h-6-0.bin", "phos/ua-19.bin"])
+def test_an_export_notices_that_its_image_was_replaced(weft, tmp_path, name):
+    files = made.dump() | {"phos/ua-19.bin": made.call(19, 320, params=[noise(1, 70_000)])}
+    save(tmp_path / "image", files)
+    weft("convert", "image", "--to", "parquet", "-o", "export")
+    (tmp_path / "image" / name).write_bytes(files[name].replace(files[name][200:208], bytes(8)))
+    assert f"{name} has changed since its rows were read" in write(weft, "export", status=1)
+    assert not (tmp_path / "out").exists()
+    tables = "phos_handle", "phos_param"
+    write(weft, "export", *(replacing(table, "NULL AS state_stamp") for table in tables))
+    assert contents(tmp_path / "out") == contents(tmp_path / "image")
+
+
 def test_piped_file(weft, tmp_path):
     write(weft, "-", stdin=made.dump()["phos/h-6-0.bin"])
     assert contents(tmp_path / "out") == {"phos/h-6-0.bin": made.dump()["phos/h-6-0.bin"]}

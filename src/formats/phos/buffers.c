@@ -1,5 +1,5 @@
 // phos_buffer: what is in each handle's state. The bytes are read only for the columns that need
-// them, each buffer by one worker.
+// them, each buffer by one worker, and only once: several reports ask for them.
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
@@ -17,7 +17,7 @@ static const ColumnDef COLUMNS[] = {
 
 typedef struct Digest {
     XXH3_state_t hash;
-    const Handle *handle;
+    Handle *handle;
     uint64_t done, zero_pages;
     Stored stored;
     Buffer block;
@@ -55,7 +55,7 @@ static uint64_t count_zero_pages(weft_text bytes) {
     return count;
 }
 
-static bool digest_some(Scan *scan, Digest *digest, const Batch *batch, weft_error *error) {
+static bool digest_some(Scan *scan, Digest *digest, weft_error *error) {
     Extent state = digest->handle->state;
     const char *path = stored_path(image_of(scan), &digest->handle->file);
     uint64_t end = MIN(state.size, digest->done + BYTES_PER_STEP);
@@ -64,19 +64,26 @@ static bool digest_some(Scan *scan, Digest *digest, const Batch *batch, weft_err
         Extent block = {state.offset + digest->done, MIN(PHOS_BLOCK_SIZE, end - digest->done)};
         if (!phos_read_into(&digest->stored, path, block, &digest->block, error))
             return false;
-        if (batch->wanted[BUFFER_ZERO_PAGES])
-            digest->zero_pages += count_zero_pages(buffer_text(&digest->block));
-        if (batch->wanted[BUFFER_HASH])
-            XXH3_128bits_update(&digest->hash, digest->block.data, digest->block.size);
+        digest->zero_pages += count_zero_pages(buffer_text(&digest->block));
+        XXH3_128bits_update(&digest->hash, digest->block.data, digest->block.size);
+    }
+    if (digest->done == state.size) {
+        Content *content = &digest->handle->content;
+        XXH128_hash_t hash = XXH3_128bits_digest(&digest->hash);
+        content->zero_pages = digest->zero_pages;
+        content->hash_high = hash.high64;
+        content->hash_low = hash.low64;
+        content->is_known = true;
     }
     return true;
 }
 
-static void put_hash(Digest *digest, Batch *batch) {
-    XXH128_hash_t hash = XXH3_128bits_digest(&digest->hash);
+static void put_content(Digest *digest, Batch *batch) {
+    const Content *content = &digest->handle->content;
+    put_uint(batch, BUFFER_ZERO_PAGES, content->zero_pages);
     digest->block.size = 0;
-    print_hex(&digest->block, hash.high64, 16, false);
-    print_hex(&digest->block, hash.low64, 16, false);
+    print_hex(&digest->block, content->hash_high, 16, false);
+    print_hex(&digest->block, content->hash_low, 16, false);
     batch->failed |= digest->block.failed;
     put_text(batch, BUFFER_HASH, buffer_text(&digest->block));
 }
@@ -85,12 +92,11 @@ static Step fill(Worker *worker, Batch *batch, weft_error *error) {
     Digest *digest = worker->own;
     const Handle *handle = digest->handle;
     if (batch->wanted[BUFFER_ZERO_PAGES] || batch->wanted[BUFFER_HASH]) {
-        if (!digest_some(worker->scan, digest, batch, error))
+        if (!handle->content.is_known && !digest_some(worker->scan, digest, error))
             return STEP_FAILED;
-        if (digest->done < handle->state.size)
+        if (!handle->content.is_known)
             return STEP_MORE;
-        put_uint(batch, BUFFER_ZERO_PAGES, digest->zero_pages);
-        put_hash(digest, batch);
+        put_content(digest, batch);
     }
     put_string(batch, BUFFER_TYPE, type_name(handle->type));
     put_uint(batch, BUFFER_ID, handle->id);

@@ -33,6 +33,7 @@ static const ColumnDef HANDLE_COLUMNS[] = {
     COLUMN("state_type", UINT32),
     COLUMN("state_file", TEXT),
     COLUMN("state_offset", UINT64),
+    COLUMN("state_stamp", UINT64),
     COLUMN("flags", INT32),
     COLUMN("signature", TEXT),
     COLUMN("nb_params", UINT32),
@@ -86,10 +87,9 @@ static const ColumnDef USE_COLUMNS[] = {
     ORIGIN_COLUMNS,
 };
 static const ColumnDef PARAM_COLUMNS[] = {
-    COLUMN("call_id", UINT64),      COLUMN("param_index", UINT64),
-    COLUMN("size", UINT64),         COLUMN("state", BLOB),
-    COLUMN("state_len", UINT64),    COLUMN("state_file", TEXT),
-    COLUMN("state_offset", UINT64), ORIGIN_COLUMNS,
+    COLUMN("call_id", UINT64),      COLUMN("param_index", UINT64), COLUMN("size", UINT64),
+    COLUMN("state", BLOB),          COLUMN("state_len", UINT64),   COLUMN("state_file", TEXT),
+    COLUMN("state_offset", UINT64), COLUMN("state_stamp", UINT64), ORIGIN_COLUMNS,
 };
 
 const TableDef PHOS_CLIENT_TABLE = {"phos_client", CLIENT_COLUMNS, COUNT_OF(CLIENT_COLUMNS)};

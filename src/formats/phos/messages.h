@@ -2,6 +2,7 @@
 // and the writer, so the three cannot disagree.
 #pragma once
 
+#include <stdatomic.h>
 #include <stddef.h>
 
 #include "table/schema.h"
@@ -94,11 +95,18 @@ typedef struct Function {
 
 typedef struct Call Call;
 
+// What is in a state. Scans that race to fill it store the same values.
+typedef struct Content {
+    _Atomic uint64_t zero_pages, hash_high, hash_low;
+    atomic_bool is_known;
+} Content;
+
 typedef struct Handle {
     PhosFile file;
     uint64_t id, type, client_addr, server_addr, size, state_size, state_type, flags;
     Numbers parent_types, parent_ids;
     Extent state;
+    Content content;
     weft_text name, unknown_base_fields;
     Function *function;            // for that type only
     const Call *creator, *deleter; // if the input has them
@@ -194,6 +202,7 @@ enum {
     HANDLE_STATE_TYPE,
     HANDLE_STATE_FILE,
     HANDLE_STATE_OFFSET,
+    HANDLE_STATE_STAMP,
     HANDLE_FLAGS,
     HANDLE_SIGNATURE,
     HANDLE_NB_PARAMS,
@@ -254,5 +263,6 @@ enum {
     PARAM_STATE_LEN,
     PARAM_STATE_FILE,
     PARAM_STATE_OFFSET,
+    PARAM_STATE_STAMP,
     PARAM_FOLDER,
 };

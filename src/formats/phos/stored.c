@@ -1,7 +1,12 @@
 #include "formats/phos/stored.h"
 
 #include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
 
 #include "io/file.h"
 
@@ -55,4 +60,24 @@ bool phos_copy(Stored *stored, const char *path, Extent extent, Sink *sink, weft
             return false;
     }
     return true;
+}
+
+uint64_t phos_stamp(const char *path) {
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return 0;
+    char version[80];
+    snprintf(version, sizeof version, "%" PRId64 " %" PRId64 " %ld", (int64_t)status.st_size,
+             (int64_t)status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+    return (uint64_t)XXH32(path, strlen(path), 0) << 32 | XXH32(version, strlen(version), 0);
+}
+
+bool phos_check_stamp(const char *path, uint64_t stamp, weft_error *error) {
+    uint64_t now = stamp ? phos_stamp(path) : 0;
+    return now == stamp || now >> 32 != stamp >> 32 ||
+           fail(
+               error, WEFT_ERROR_FORMAT,
+               "%s has changed since its rows were read; export it again, or set state_stamp to NULL "
+               "with --rewrite to take its bytes as they are now",
+               path);
 }

@@ -19,6 +19,13 @@ bool phos_read_into(Stored *stored, const char *path, Extent extent, Buffer *to,
 bool phos_copy(Stored *stored, const char *path, Extent extent, Sink *sink, weft_error *error);
 void phos_stored_close(Stored *stored);
 
+// A file's path in the high half, and its size and time of modification in the low half, both
+// hashed. A row that has been pointed at another file can thus be told from a file that changed.
+// 0 if the file cannot be examined.
+uint64_t phos_stamp(const char *path);
+// Fails if `stamp` was taken of this path, and the file has changed since. 0 always passes.
+bool phos_check_stamp(const char *path, uint64_t stamp, weft_error *error);
+
 // The path that gives a file's plain bytes.
 static inline const char *stored_path(const Image *image, const PhosFile *file) {
     return image->input_path ? image->input_path : file->path;

@@ -29,18 +29,23 @@ static void put_fields(Batch *batch, const MessageDef *message, const void *reco
 }
 
 // The path is absolute, so that an export of the tables can be written from anywhere.
-static void put_reference(Rows *rows, int file_column, const PhosFile *file, Extent state) {
+// The columns of the file, the offset and the stamp are neighbours.
+static void put_reference(Rows *rows, int file_column, const PhosFile *file, Extent state,
+                          bool is_only_copy) {
     const char *path = stored_path(rows->image, file);
+    bool stamps = is_only_copy && rows->batch->wanted[file_column + 2];
     if (!state.size)
         return;
-    if (rows->batch->wanted[file_column]) {
-        rows->text.size = 0;
-        if (path[0] != '/')
-            buffer_printf(&rows->text, "%s/", rows->image->working_folder);
-        buffer_add_string(&rows->text, path);
-        put_text(rows->batch, file_column, buffer_text(&rows->text));
-    }
     put_uint(rows->batch, file_column + 1, state.offset);
+    if (!stamps && !rows->batch->wanted[file_column])
+        return;
+    rows->text.size = 0;
+    if (path[0] != '/')
+        buffer_printf(&rows->text, "%s/", rows->image->working_folder);
+    buffer_add_string(&rows->text, path);
+    put_text(rows->batch, file_column, buffer_text(&rows->text));
+    if (stamps)
+        put_uint(rows->batch, file_column + 2, phos_stamp(buffer_string(&rows->text)));
 }
 
 static size_t job_count(const Image *image) {
@@ -72,7 +77,7 @@ static bool put_handle(Rows *rows) {
         put_numbers(batch, HANDLE_CONFIRMED_OFFSETS, &handle->function->confirmed_offsets);
     }
     put_uint(batch, HANDLE_STATE_LEN, handle->state.size);
-    put_reference(rows, HANDLE_STATE_FILE, &handle->file, handle->state);
+    put_reference(rows, HANDLE_STATE_FILE, &handle->file, handle->state, true);
     put_text(batch, HANDLE_UNKNOWN_BASE, handle->unknown_base_fields);
     put_text(batch, HANDLE_UNKNOWN, handle->file.unknown_fields);
     put_uint(batch, HANDLE_TRACED, job_of(rows->image, &handle->file)->kind == JOB_TRACE);
@@ -130,7 +135,8 @@ static bool put_param(Rows *rows) {
     put_uint(rows->batch, PARAM_INDEX, rows->row);
     put_uint(rows->batch, PARAM_SIZE, param->size);
     put_uint(rows->batch, PARAM_STATE_LEN, param->state.size);
-    put_reference(rows, PARAM_STATE_FILE, &call->file, param->state);
+    put_reference(rows, PARAM_STATE_FILE, &call->file, param->state,
+                  param->state.size > MAX_PARAM_SHOWN);
     phos_put_origin(rows->scan, rows->batch, &call->file, rows->row);
     if (!rows->batch->wanted[PARAM_STATE] || param->state.size > MAX_PARAM_SHOWN)
         return true;

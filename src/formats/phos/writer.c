@@ -21,7 +21,7 @@ typedef struct CallPiece {
 typedef struct ParamPiece {
     uint64_t size;
     Extent state;
-    uint64_t is_reference;
+    uint64_t is_reference, stamp;
 } ParamPiece;
 
 typedef struct Writing {
@@ -97,7 +97,8 @@ static bool add_bytes(Writing *writing, const Buffer *bytes, weft_error *error) 
     return bytes->failed ? fail_memory(error) : add_text(writing, buffer_text(bytes), error);
 }
 
-static bool add_state(Writing *writing, weft_text path, Extent state, weft_error *error) {
+static bool add_state(Writing *writing, weft_text path, Extent state, uint64_t stamp,
+                      weft_error *error) {
     if (!state.size)
         return true;
     if (!path.size)
@@ -106,6 +107,7 @@ static bool add_state(Writing *writing, weft_text path, Extent state, weft_error
     buffer_add_text(&writing->source, path);
     return (!writing->source.failed || fail_memory(error)) &&
            make_room(writing, state.size, error) &&
+           phos_check_stamp(buffer_string(&writing->source), stamp, error) &&
            phos_copy(&writing->stored, buffer_string(&writing->source), state, &writing->sink,
                      error);
 }
@@ -195,7 +197,8 @@ static bool write_handle(Writing *writing, Row row, weft_error *error) {
            begin_unique_file(writing, error) &&
            add_length(writing, WRAPPER_BASE, base_size, error) &&
            add_bytes(writing, &writing->head, error) &&
-           add_state(writing, row_text(row, HANDLE_STATE_FILE), state, error) &&
+           add_state(writing, row_text(row, HANDLE_STATE_FILE), state,
+                     row_number(row, HANDLE_STATE_STAMP), error) &&
            add_bytes(writing, &writing->tail, error) && end_file(writing, error);
 }
 
@@ -259,8 +262,10 @@ static bool take_use(Writing *writing, Row row, weft_error *error) {
 
 static bool take_param(Writing *writing, Row row, weft_error *error) {
     weft_text state = row_text(row, PARAM_STATE);
-    ParamPiece piece = {
-        .size = row_number(row, PARAM_SIZE), .state = {0, state.size}, .is_reference = !state.data};
+    ParamPiece piece = {.size = row_number(row, PARAM_SIZE),
+                        .state = {0, state.size},
+                        .is_reference = !state.data,
+                        .stamp = row_number(row, PARAM_STATE_STAMP)};
     if (piece.is_reference)
         piece.state =
             (Extent){row_number(row, PARAM_STATE_OFFSET), row_number(row, PARAM_STATE_LEN)};
@@ -283,7 +288,7 @@ static bool write_param(Writing *writing, uint32_t number, weft_text payload, we
     return add_length(writing, number, head->size + MIN(piece.state.size, PHOS_FILE_LIMIT),
                       error) &&
            add_bytes(writing, head, error) &&
-           (piece.is_reference ? add_state(writing, payload, piece.state, error)
+           (piece.is_reference ? add_state(writing, payload, piece.state, piece.stamp, error)
                                : add_text(writing, payload, error));
 }
 

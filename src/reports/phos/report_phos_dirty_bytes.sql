@@ -2,6 +2,7 @@
 -- A resource trace in 20 equal windows, with the buffers that calls received in each may write.
 -- A view has no length, so a buffer counts whole: this is the most that a checkpoint would recopy.
 -- needs: phos_handle, phos_call
+-- plot: stack window_index dirty_bytes folder
 WITH span AS (
     SELECT trace_id, folder, min(ts) AS first, (max(ts) - min(ts)) // 20 + 1 AS width
     FROM phos_call
