@@ -241,3 +241,26 @@ def test_cut(weft, export, tmp_path):
 def test_cutting_nothing_off_is_the_identity(weft, export):
     weft("cut", export, "--start", "0s", "-o", "all.sqlite.gz")
     assert weft.text("dump", "all.sqlite.gz") == weft.text("dump", export)
+
+
+def test_mpi_and_library_calls_are_slices_on_their_thread(weft, tmp_path):
+    made = Nsys()
+    calls = [
+        ("MPI_P2P_EVENTS", "textId", "mpi", "MPI_Isend"),
+        ("MPI_COLLECTIVES_EVENTS", "textId", "mpi", "MPI_Allreduce"),
+        ("MPI_START_WAIT_EVENTS", "textId", "mpi", "MPI_Waitall"),
+        ("MPI_OTHER_EVENTS", "textId", "mpi", "MPI_Init"),
+        ("CUBLAS_EVENTS", "nameId", "cuda_library", "cublasSgemm_v2"),
+        ("CUDNN_EVENTS", "nameId", "cuda_library", "cudnnConvolutionForward"),
+    ]
+    for n, (table, column, _, name) in enumerate(calls, 1):
+        named = {column: made.string(name)}
+        made.add(table, start=100 * n, end=101 * n, globalTid=global_id(10, n), **named)
+    path = made.save(tmp_path / "mpi.sqlite")
+    query = (
+        f"SELECT ts - {EPOCH}, dur, tid, category, slice.name FROM slice JOIN thread USING (utid)"
+    )
+    assert sorted(weft.rows(path, query)) == [
+        (100 * n, n, n, category, name) for n, (*_, category, name) in enumerate(calls, 1)
+    ]
+    assert weft.value(path, "SELECT count(*) FROM gpu_call") == 0
