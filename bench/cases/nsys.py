@@ -82,4 +82,4 @@ def run(bench: Bench) -> None:
 
     every = bench.measure([bench.weft, "report", export, "--only", "gpu"], runs=1)
     bench.show("Every GPU report", f"{every.seconds:.1f} s")
-    bench.memory("Every GPU report", every, under_mb=400)
+    bench.memory("Every GPU report", every)

@@ -2,6 +2,7 @@
 #include "query/engine.h"
 #include "query/parquet.h"
 #include "query/window.h"
+#include "timeline/gpu_steps.h"
 
 // Smaller than DuckDB's default, so that a group of wide rows fits the memory limit.
 #define ROW_GROUP_ROWS 32768
@@ -130,9 +131,11 @@ static bool write_tables(Export *export, weft_error *error) {
     bool ok = catalog_table_names(export->catalog, &names, error);
     for (size_t i = 0; ok && i < names.count; i++) {
         const Union *all;
+        ok = catalog_find(export->catalog, names.items[i], &all, error);
+        if (!ok || is_gpu_analysis(all->members[0].table))
+            continue;
         buffer_add_string(out, i ? "," : "");
-        ok = catalog_find(export->catalog, names.items[i], &all, error) &&
-             write_table(export, all, error);
+        ok = write_table(export, all, error);
     }
     buffer_add_string(out, "\n  ]\n}\n");
     return ok && (!out->failed || fail_memory(error));

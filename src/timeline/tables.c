@@ -1,5 +1,7 @@
 #include "timeline/tables.h"
 
+#include "timeline/gpu_steps.h"
+
 static const ColumnDef TRACE_COLUMNS[] = {
     COLUMN("path", TEXT),
     COLUMN("format", TEXT),
@@ -194,7 +196,7 @@ static const struct {
 };
 
 size_t timeline_table_count(void) {
-    return COUNT_OF(COMMON_TABLES);
+    return COUNT_OF(COMMON_TABLES) + GPU_ANALYSIS_COUNT;
 }
 
 bool timeline_open(Trace *trace, weft_error *error) {
@@ -209,7 +211,7 @@ bool timeline_open(Trace *trace, weft_error *error) {
             return fail_memory(error);
         table->ops = COMMON_TABLES[i].ops;
     }
-    return true;
+    return gpu_steps_add_tables(trace) || fail_memory(error);
 }
 
 void timeline_close(Trace *trace) {
@@ -218,6 +220,7 @@ void timeline_close(Trace *trace) {
     entities_free(&trace->timeline->entities);
     pair_file_close(&trace->timeline->depths);
     pair_file_close(&trace->timeline->launches);
+    gpu_steps_free(trace->timeline->gpu_steps);
 }
 
 Table *timeline_supply(Trace *trace, const char *name, const ScanOps *ops, void *data) {

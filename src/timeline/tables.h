@@ -101,6 +101,7 @@ typedef struct Timeline {
     bool all_events_interpreted; // the survey may say so, which spares writers a pass over `event`
     PairFile depths, launches;
     Once has_depths, has_launches;
+    struct GpuSteps *gpu_steps;
 } Timeline;
 
 bool timeline_open(Trace *trace, weft_error *error);

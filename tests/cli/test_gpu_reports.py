@@ -158,6 +158,20 @@ def test_gaps_and_their_causes(weft, scene):
     assert sorted(weft.rows(path, query)) == expected
 
 
+def test_steps_follow_their_inputs_and_survive_an_export(weft, scene):
+    path, ops, _ = scene
+    query = f"SELECT ts - {EPOCH}, dur, lead_ns, call_dur, call_tid FROM gpu_step"
+    expected = sorted(
+        (op.start, op.end - op.start, op.start - op.call_start, op.call_end - op.call_start, op.tid)
+        for op in ops
+    )
+    weft("convert", path, "--to", "parquet", "-o", "export")
+    assert not (weft.folder / "export/gpu_step.parquet").exists()
+    assert sorted(weft.rows("export", query)) == expected
+    query = "SELECT count(*) FROM gpu_step JOIN gpu_op USING (trace_id, slice_id, ts, dur)"
+    assert weft.value([path, "export", "--align", "start"], query) == 2 * len(ops)
+
+
 def test_time_by_enclosing_range(weft, scene):
     path, ops, ranges = scene
     inside = grouped(

@@ -2,17 +2,18 @@
 -- thread. Work counts for every range around it.
 -- A range holds the running total of its thread's work at its end less that at its start, so one
 -- sort does what would otherwise be a join on intervals.
-WITH ranges AS NOT MATERIALIZED (
+WITH ranges AS MATERIALIZED (
     SELECT category, name, utid, ts, dur, hash(category::VARCHAR, name::VARCHAR) AS key FROM slice
     WHERE category IN ('nvtx', 'user_annotation', 'cpu_op') AND dur IS DISTINCT FROM 0
 ), points AS (
     SELECT utid, if(side = -1, ts, coalesce(ts + dur, 9223372036854775807)) AS ts, side, key, NULL AS work
     FROM ranges, (VALUES (-1::TINYINT), (1::TINYINT)) AS sides(side)
     UNION ALL
-    SELECT call.utid, call.ts, NULL, NULL, op.dur
-    FROM gpu_op AS op
-    JOIN flow ON flow.slice_in = op.slice_id
-    JOIN slice AS call ON call.id = flow.slice_out
+    SELECT utid, ts - lead_ns, NULL, NULL, dur
+    FROM gpu_step AS step
+    JOIN (SELECT thread.trace_id, pid, tid, utid FROM thread LEFT JOIN process USING (upid)) AS caller
+      ON caller.trace_id = step.trace_id AND caller.tid = call_tid AND caller.pid IS NOT DISTINCT FROM call_pid
+    WHERE lead_ns IS NOT NULL
 ), totals AS (
     SELECT key, side, count(work) OVER earlier AS operations, sum(work) OVER earlier AS work
     FROM points

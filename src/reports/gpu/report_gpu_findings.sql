@@ -8,11 +8,9 @@ WITH usage AS MATERIALIZED (
                      if(count(DISTINCT trace_id) OVER () > 1, ' of ' || parse_filename(path), '')) AS gpu
     FROM gpu_usage JOIN trace USING (trace_id)
 ), waits AS (
-    SELECT gap.trace_id, gap.pid, gap.device, sum(gap.dur) AS waited_ns
-    FROM gpu_gap AS gap
-    JOIN flow ON flow.slice_in = gap.next_slice_id
-    JOIN gpu_call AS call ON call.slice_id = flow.slice_out
-    WHERE call.ts > gap.ts
+    SELECT trace_id, pid, device, sum(gap_ns) AS waited_ns
+    FROM gpu_step
+    WHERE lead_ns < gap_ns
     GROUP BY ALL
 ), found AS (
     SELECT sum(dur) AS cost_ns, (SELECT max(span_ns) FROM usage) / 100 AS least_ns,
@@ -20,7 +18,7 @@ WITH usage AS MATERIALIZED (
            format(' ({:,} in all).', count(*))
                || ' The driver stages them through a buffer of its own, and they can block the host even when'
                || ' asked to be asynchronous. Pin the memory: cudaMallocHost, or pin_memory=True in PyTorch.' AS after_cost
-    FROM gpu_op
+    FROM gpu_step
     WHERE kind = 'memcpy' AND contains(name, 'Pageable')
     UNION ALL
     SELECT sum(dur), (SELECT max(span_ns) FROM usage) / 100,

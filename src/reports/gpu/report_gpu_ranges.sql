@@ -3,7 +3,7 @@
 -- Medians are exact up to eight million ranges, and estimated with a t-digest beyond.
 -- needs: slice, gpu_op
 -- plot: bars name total_ns
-WITH ranges AS NOT MATERIALIZED (
+WITH ranges AS MATERIALIZED (
     SELECT name, dur FROM slice
     WHERE (category = 'nvtx' AND dur > 0) OR (category = 'user_annotation' AND dur >= 0)
 )

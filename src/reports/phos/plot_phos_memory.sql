@@ -9,8 +9,8 @@ WITH buffers AS MATERIALIZED (
            sum(length) OVER (ORDER BY trace_id, client_addr, id ROWS UNBOUNDED PRECEDING)::BIGINT - length AS first,
            row_number() OVER (PARTITION BY trace_id, length, hash ORDER BY client_addr, id) > 1 AS is_repeat,
            (sum(length) OVER ()::BIGINT + 99) // 100 AS width
-    FROM phos_buffer AS buffer JOIN phos_handle USING (trace_id, pos)
-    WHERE buffer.type = 'memory'
+    FROM phos_buffer AS buffer JOIN phos_handle USING (trace_id, pos, type, id)
+    WHERE type = 'memory'
 ), pieces AS (
     SELECT *, step * width AS offset_bytes,
            least(first + length, offset_bytes + width) - greatest(first, offset_bytes) AS bytes

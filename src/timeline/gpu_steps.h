@@ -1,0 +1,69 @@
+// Each GPU operation with its host call and the idle time before it, and the unions of each
+// device's work. Most GPU reports need this join and sort, so it is done once, when first asked
+// for.
+#pragma once
+
+#include "timeline/tables.h"
+
+typedef enum GpuUnion {
+    UNION_ALL,
+    UNION_COMPUTE,
+    UNION_COMMUNICATION,
+    UNION_COMPUTE_OR_COMMUNICATION,
+    UNION_KERNEL,
+    UNION_COPY,
+    UNION_KERNEL_OR_COPY,
+    UNION_COUNT
+} GpuUnion;
+
+// A union of intervals that come in order of their starts.
+typedef struct Coverage {
+    bool has_begun;
+    int64_t reached;
+    uint64_t length;
+} Coverage;
+
+// One process on one device.
+typedef struct GpuUsage {
+    int64_t pid, device, first_ts;
+    Coverage unions[UNION_COUNT];
+} GpuUsage;
+
+typedef struct GpuStream {
+    GpuUsage *usage;
+    int64_t number;
+    Coverage busy;
+} GpuStream;
+
+typedef struct GpuThread {
+    int64_t pid, tid;
+} GpuThread;
+
+// Numbers are UNKNOWN, and pointers NULL, for what is not known. Pointers lead into the maps below.
+typedef struct GpuStep {
+    int64_t ts, dur, slice_id;
+    int64_t lead, call_dur, gap, stream_gap;
+    const weft_text *kind, *name, *call_name;
+    const GpuThread *caller;
+    GpuStream *stream;
+} GpuStep;
+
+typedef struct GpuSteps {
+    Once is_found;
+    Map texts, threads, streams, usages;
+    int fd; // of the steps, in order of time; open only if there are any
+    uint64_t count;
+} GpuSteps;
+
+// Fills the timeline's `gpu_steps`, once.
+bool gpu_steps_find(Trace *trace, weft_error *error);
+void gpu_steps_free(GpuSteps *steps);
+
+// gpu_step_tables.c
+
+// Adds gpu_step and gpu_usage. False when memory runs out.
+bool gpu_steps_add_tables(Trace *trace);
+// Whether it is one of those two, which hold nothing that the other common tables lack.
+bool is_gpu_analysis(const Table *table);
+
+#define GPU_ANALYSIS_COUNT 2
