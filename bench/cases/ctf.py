@@ -89,10 +89,11 @@ def nvidia(bench: Bench, events: int) -> None:
 
 def many_files(bench: Bench, events: int) -> None:
     trace = make_nvidia(bench, "many", events, files=4000)
-    for what, command in [
-        ("4,000 stream files, GROUP BY", bench.sql(trace, BY_NAME)),
-        ("4,000 stream files, dump", [bench.weft, "dump", trace, "-f", "babeltrace"]),
-    ]:
+    commands: dict[str, Command] = {
+        "4,000 stream files, GROUP BY": bench.sql(trace, BY_NAME),
+        "4,000 stream files, dump": [bench.weft, "dump", trace, "-f", "babeltrace"],
+    }
+    for what, command in commands.items():
         ours = bench.measure(command, keep_output=False)
         bench.show(what, f"{ours.seconds:.3f} s")
         bench.memory(what, ours)

@@ -75,8 +75,7 @@ static __attribute__((noinline)) void frame_plain_events(Framer *framer, uint64_
         if (!class || now < clock || now > max_cycles ||
             !pass_plain_body(class->program, data, origin, limit, &end) || end == start)
             break;
-        chunk->events.items[count++] =
-            (CtfEvent){class, now, (uint32_t)start, (uint32_t)body, packet};
+        chunk->events.items[count++] = (CtfEvent){class, now, (uint32_t)start, packet, body};
         start = end;
         clock = now;
     }
@@ -95,7 +94,7 @@ static CtfOutcome frame_any_event(Framer *framer, CtfEvent *event) {
         return outcome;
     uint64_t id = run->culprit = run->roles[CTF_EVENT_ID];
     event->class = id < stream->dense_count ? stream->by_id[id] : ctf_find_event_class(stream, id);
-    event->body = (uint32_t)run->cursor.at;
+    event->body = run->cursor.at;
     outcome = event->class ? ctf_run(run, event->class->program) : CTF_UNKNOWN_ID;
     event->cycles = run->clock;
     return outcome == CTF_WHOLE && run->cursor.at == event->start ? CTF_EMPTY_EVENT : outcome;

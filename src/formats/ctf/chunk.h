@@ -10,8 +10,8 @@
 typedef struct CtfEvent {
     const CtfEventClass *class;
     uint64_t cycles;
-    uint32_t start, body; // of the header, and of what follows it
-    uint32_t packet;
+    uint32_t start, packet;
+    uint64_t body; // what follows the header
 } CtfEvent;
 
 typedef struct CtfPacket {

@@ -197,9 +197,8 @@ static bool copy_chunk(StreamCopy *copy, const CtfChunk *chunk, weft_error *erro
 static bool copy_stream(Cutter *cutter, const CtfStream *stream, weft_error *error) {
     const uint8_t *sizes = stream->class->role_sizes;
     unsigned packet_time = sizes[CTF_TIME] ? sizes[CTF_TIME] : sizes[CTF_END_TIME];
-    StreamCopy copy = {.cutter = cutter,
-                       .stream = stream,
-                       .has_sizes = sizes[CTF_TOTAL_SIZE] || sizes[CTF_CONTENT_SIZE]};
+    StreamCopy copy = {
+        .cutter = cutter, .stream = stream, .has_sizes = ctf_has_packet_sizes(stream->class)};
     copy.resets_clock = copy.has_sizes && packet_time == 64;
     copy.time_mask = ctf_mask(packet_time ? packet_time : 64) &
                      ctf_mask(stream->class->time_size ? stream->class->time_size : 64);

@@ -56,7 +56,7 @@ static int compare_openings(const void *left, const void *right) {
 
 static bool share_stream(const Opening *a, const Opening *b) {
     return a->class == b->class && a->stream_id == b->stream_id && a->stream_id != UINT64_MAX &&
-           a->class->role_sizes[CTF_TIME];
+           a->class->role_sizes[CTF_TIME] && ctf_has_packet_sizes(a->class);
 }
 
 static void find_losses(Indexer *indexer) {

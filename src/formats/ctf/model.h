@@ -210,6 +210,11 @@ static inline bool ctf_is_text(const CtfField *field) {
     return field->kind == CTF_STRING || field->kind == CTF_TEXT;
 }
 
+// Without them a file is one packet.
+static inline bool ctf_has_packet_sizes(const CtfStreamClass *stream) {
+    return stream->role_sizes[CTF_TOTAL_SIZE] || stream->role_sizes[CTF_CONTENT_SIZE];
+}
+
 static inline bool ctf_maps(const CtfMapping *mapping, uint64_t value) {
     return value - mapping->low <= mapping->high - mapping->low;
 }

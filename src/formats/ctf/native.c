@@ -107,13 +107,17 @@ static const ScanOps OPS = {.shared_size = sizeof(bool),
                             .fill = fill,
                             .leave = ctf_walk_leave};
 
-// A name that an earlier member has taken gains underscores.
+// A name that an earlier member has taken gains underscores and, if many have it, a number.
 static const CtfName *unique_key(CtfTrace *trace, Map *taken, const CtfName *name) {
     Buffer key = {0};
     buffer_add_string(&key, name->plain);
     bool added = false;
-    while (!key.failed && map_put(taken, buffer_text(&key), 1, &added) && !added)
-        buffer_add_char(&key, '_');
+    for (int tries = 0; !key.failed && map_put(taken, buffer_text(&key), 1, &added) && !added;
+         tries++)
+        if (tries < 2)
+            buffer_add_char(&key, '_');
+        else
+            buffer_printf(&key, "%zu", map_count(taken));
     if (!added || !text_is(buffer_text(&key), name->plain))
         name = added ? ctf_keep_name(trace, buffer_text(&key), false) : NULL;
     buffer_free(&key);

@@ -55,8 +55,10 @@ static bool read_head(CtfPackets *packets, uint64_t offset, CtfOutcome *outcome,
 static bool find_packet(CtfPackets *packets, uint64_t *offset, weft_error *error) {
     const CtfFile *file = packets->handle.file;
     const CtfField *first = file->trace->packet_header->members;
-    if (!first || !(first->roles & CTF_ROLE(CTF_MAGIC)))
+    if (!first || !(first->roles & CTF_ROLE(CTF_MAGIC))) {
         *offset = file->size;
+        return true;
+    }
     for (CtfOutcome outcome; *offset + 4 <= file->size; ++*offset) {
         if ((*offset < packets->window_at ||
              *offset + 4 > packets->window_at + packets->window.size) &&
