@@ -70,6 +70,8 @@ def test_pytorch_trace(weft):
         span("cuda_runtime", "cudaMemcpyAsync", 2, 1, correlation=2),
         span("user_annotation", "step", 1, 2),
         span("python_function", "train.py", 0, 20),
+        span("python_function", "len", 4, 0),
+        span("cuda_sync", "Stream Sync", 4, 0),
         {"ph": "i", "name": "done", "ts": 14},
         {"ph": "C", "name": "memory", "ts": 14, "args": {"value": 1}},
         {"ph": "M", "name": "process_name", "pid": 5, "args": {"name": "python"}},
@@ -93,7 +95,7 @@ def test_pytorch_trace(weft):
         (71, 13000, 6),
         (20, 14000, 7, "done"),
     ]
-    assert "marked range: 1\n" in notes and "counter values left out: 1\n" in notes
+    assert "marked range: 3\n" in notes and "counter values left out: 1\n" in notes
 
 
 def test_all_19_events_survive(weft):

@@ -168,8 +168,17 @@ static bool take_work_args(Gatherer *gatherer, const Batch *batch, size_t row, b
 static bool take_slice(Gatherer *gatherer, const Batch *batch, size_t row, weft_error *error) {
     static const char *const WORK[] = {"kernel", "gpu_memcpy", "gpu_memset", NULL};
     static const char *const RANGES[] = {"nvtx", "user_annotation", "cpu_op", "Operator", NULL};
-    static const char *const CALLS[] = {"cuda_runtime", "cuda_driver", "Runtime", "Kernel",
-                                        "Memcpy",       "Memset",      NULL};
+    // These are spans even when a coarse clock gives them no length.
+    static const char *const SPANS[] = {"cuda_runtime",
+                                        "cuda_driver",
+                                        "Runtime",
+                                        "Kernel",
+                                        "Memcpy",
+                                        "Memset",
+                                        "cuda_sync",
+                                        "python_function",
+                                        "gpu_user_annotation",
+                                        NULL};
     weft_text category = batch_text(batch, SLICE_KIND, row);
     bool is_instant = batch_int(batch, DUR, row) == 0;
     gatherer->found->slices_left_out++;
@@ -177,7 +186,7 @@ static bool take_slice(Gatherer *gatherer, const Batch *batch, size_t row, weft_
         return take_work_args(gatherer, batch, row, text_is(category, "kernel"), error);
     if (text_is(category, "overhead"))
         return take_overhead(gatherer, batch, row, error);
-    if (is_instant ? is_one_of(category, CALLS) : !is_one_of(category, RANGES))
+    if (is_instant ? is_one_of(category, SPANS) : !is_one_of(category, RANGES))
         return true;
     gatherer->found->of_gpu += text_is(category, "nvtx");
     NvidiaRecord record = {.id = is_instant ? NVIDIA_ID_MARKER : NVIDIA_ID_LONG_MARKER};
