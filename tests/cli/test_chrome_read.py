@@ -137,6 +137,7 @@ def test_each_counter_argument_is_a_series(weft):
     ]
     wide = "SELECT count(DISTINCT track_id), sum(value) FROM counter WHERE ts = 4000"
     assert weft.row(path, wide) == (5000, sum(range(5000)))
+    assert weft.problems(path) == {"uninterpreted": 1}
 
 
 def test_ids_may_be_texts(weft):

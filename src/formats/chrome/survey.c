@@ -87,6 +87,16 @@ static void survey_slice(Tally *tally, const Item *event, Batch *batch) {
         put_call_size(event, batch);
 }
 
+static void survey_counter(Worker *worker, const Item *event) {
+    Surveyor *surveyor = worker->own;
+    uint64_t others;
+    surveyor->tally.rows[COUNTERS] += census_add_counter(&surveyor->tally.census, event, &others);
+    if (others)
+        problems_add(&worker->scan->problems, &PROBLEM_UNINTERPRETED,
+                     surveyor->walker.chrome->input.name, event->pos, others,
+                     "a counter's value is no number, so it is only in chrome_event");
+}
+
 static void survey_event(Worker *worker, const Item *event, Batch *batch) {
     Surveyor *surveyor = worker->own;
     Tally *tally = &surveyor->tally;
@@ -107,7 +117,7 @@ static void survey_event(Worker *worker, const Item *event, Batch *batch) {
     if (event_is(event, BEGIN_PHASES END_PHASES))
         put_edge(&surveyor->walker, event, batch);
     else if (event->phase == 'C')
-        tally->rows[COUNTERS] += census_add_counter(&tally->census, event);
+        survey_counter(worker, event);
     else if (event_is(event, FLOW_PHASES))
         *(event_is_launch_arrow(event) ? &tally->has_launch_events : &tally->has_flow_events) =
             true;

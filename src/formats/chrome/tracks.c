@@ -71,12 +71,15 @@ void census_add_slice(Census *census, const Item *event, GpuRole role) {
     }
 }
 
-int64_t census_add_counter(Census *census, const Item *event) {
+int64_t census_add_counter(Census *census, const Item *event, uint64_t *others) {
     int64_t pid = add_owner(census, event).pid, count = 0;
     double value;
+    *others = 0;
     for (Children series = children_of(item_field(event, FIELD_ARGS)); children_next(&series);) {
-        if (!value_double(series.value, &value))
+        if (!value_double(series.value, &value)) {
+            ++*others;
             continue;
+        }
         Entity *track =
             entities_add(&census->entities, series_track(event, pid, series.key, &census->room));
         if (!track->track_type) {

@@ -11,8 +11,8 @@ typedef struct Census {
 } Census;
 
 void census_add_slice(Census *census, const Item *event, GpuRole role);
-// Returns the number of series.
-int64_t census_add_counter(Census *census, const Item *event);
+// Returns the number of series. `others` gets that of the arguments that are no number.
+int64_t census_add_counter(Census *census, const Item *event, uint64_t *others);
 void census_add_metadata(Census *census, const Item *event);
 
 void census_absorb(Census *census, const Census *other);
