@@ -19,8 +19,7 @@ static void print_overview(FILE *to) {
           "Usage: weft VERB [OPTION...] TRACE...\n\nVerbs:\n",
           to);
     for (size_t i = 0; i < COUNT_OF(VERBS); i++)
-        if (VERBS[i])
-            fprintf(to, "  %-9s%s\n", VERBS[i]->name, VERBS[i]->summary);
+        fprintf(to, "  %-9s%s\n", VERBS[i]->name, VERBS[i]->summary);
     fputs("\nReads: ", to);
     for (size_t i = 0; format_at(i); i++)
         fprintf(to, " %s", format_at(i)->name);
@@ -56,7 +55,7 @@ static void print_help(const Verb *verb) {
 
 static const Verb *find_verb(const char *name) {
     for (size_t i = 0; i < COUNT_OF(VERBS); i++)
-        if (VERBS[i] && strcmp(VERBS[i]->name, name) == 0)
+        if (strcmp(VERBS[i]->name, name) == 0)
             return VERBS[i];
     return NULL;
 }

@@ -1,12 +1,9 @@
 #include "trace/registry.h"
 
-// Weak, so that a row may come before its format does.
-#define OPTIONAL __attribute__((weak))
-
-extern OPTIONAL const Format GEM5_FORMAT, GEM5_PACKET_TEXT_FORMAT, GEM5_DEP_TEXT_FORMAT, CTF_FORMAT,
+extern const Format GEM5_FORMAT, GEM5_PACKET_TEXT_FORMAT, GEM5_DEP_TEXT_FORMAT, CTF_FORMAT,
     PERFETTO_FORMAT, NVPROF_FORMAT, NSYS_FORMAT, CHROME_FORMAT, ARMNN_FORMAT, PHOS_FORMAT;
-extern OPTIONAL const Writer PERFETTO_WRITER, CHROME_WRITER, NVIDIA_CTF_WRITER, GEM5_WRITER,
-    ARMNN_WRITER, PHOS_WRITER, DRAMSIM3_WRITER, RAMULATOR_WRITER, DINERO_WRITER, SIMPOINT_WRITER;
+extern const Writer PERFETTO_WRITER, CHROME_WRITER, NVIDIA_CTF_WRITER, GEM5_WRITER, ARMNN_WRITER,
+    PHOS_WRITER, DRAMSIM3_WRITER, RAMULATOR_WRITER, DINERO_WRITER, SIMPOINT_WRITER;
 
 // Formats with a signature come before those that are known only by their shape.
 static const Format *const FORMATS[] = {
@@ -22,15 +19,9 @@ static const Writer *const WRITERS[] = {
 };
 
 const Format *format_at(size_t index) {
-    for (size_t i = 0; i < COUNT_OF(FORMATS); i++)
-        if (FORMATS[i] && index-- == 0)
-            return FORMATS[i];
-    return NULL;
+    return index < COUNT_OF(FORMATS) ? FORMATS[index] : NULL;
 }
 
 const Writer *writer_at(size_t index) {
-    for (size_t i = 0; i < COUNT_OF(WRITERS); i++)
-        if (WRITERS[i] && index-- == 0)
-            return WRITERS[i];
-    return NULL;
+    return index < COUNT_OF(WRITERS) ? WRITERS[index] : NULL;
 }
