@@ -285,6 +285,45 @@ def test_critical_path_of_a_random_graph(weft):
     assert weft.row(weft.write("t", trace("dep", records)), query) == (max(ends.values()),) * 2
 
 
+@pytest.mark.parametrize("bits", [10, 20, 64])
+def test_heat_map_has_the_finest_ranges_that_fit(weft, bits):
+    chance = random.Random(bits)
+    addresses = [chance.getrandbits(chance.randint(1, bits)) for _ in range(5000)]
+    records = [packet(7000 + index * 1000, READ, at) for index, at in enumerate(addresses)]
+    path = weft.write("t", trace("packet", [*records, packet(8000, CLEAN_EVICT, 0)]))
+    size = next(
+        1 << shift for shift in range(6, 64) if len({at >> shift for at in addresses}) <= 100
+    )
+    cells = collections.Counter(
+        (7 + index // 50 * 50, at - at % size, size) for index, at in enumerate(addresses)
+    )
+    rows = weft.rows(path, "SELECT ts, addr, bytes, accesses FROM gem5_heat")
+    assert {row[:3]: row[3] for row in rows} == cells
+
+
+def plots_of(weft, *inputs):
+    weft("report", *inputs, "-o", "page.html")
+    page = (weft.folder / "page.html").read_text()
+    data = json.loads(re.search(r'type="application/json">(.*?)</script>', page, re.DOTALL)[1])
+    return {
+        section["name"].removeprefix("gem5_"): section["result"]["rows"]
+        for section in data["sections"]
+        if section["plot"] and section["name"].startswith("gem5_") and section["result"]["rows"]
+    }
+
+
+def test_plots(weft):
+    plots = plots_of(weft, INSTRUCTIONS, *ELF)
+    assert sum(int(row[2]) for row in plots["addresses"]) == 66138
+    assert plots["hot_functions"][0][0] == "pointer_chase"
+    assert float(plots["op_classes"][0][1]) == pytest.approx(144512 / 227784)
+    assert sorted({int(row[0]) for row in plots["op_groups"]})[:3] == [0, 10_000, 20_000]
+    assert sum(float(row[1]) for row in plots["op_groups"][:6]) == pytest.approx(1)
+    assert {row[2] for row in plots["ipc_by_core"]} == {"core 0"} and plots["miss_ratio"]
+    path = weft.write("t", trace("dep", [dep(n, LOAD, addr=64 * n, size=8) for n in (1, 2)]))
+    assert plots_of(weft, path)["addresses_in_order"] == [["0", "64", "1"], ["1", "128", "1"]]
+
+
 def test_findings(weft):
     text = weft.text("report", INSTRUCTIONS, *ELF, *L1, "--only", "gem5_findings")
     assert "227,784 instructions ran on one core" in text

@@ -91,13 +91,15 @@ bool gem5_add_analyses(Trace *trace) {
     return gem5_add_table(trace, "gem5_symbol", SYMBOL_COLUMNS, COUNT_OF(SYMBOL_COLUMNS),
                           gem5->settings.elf ? &SYMBOL_OPS : NULL) &&
            gem5_add_code_tables(trace) && gem5_add_locality_tables(trace) &&
-           gem5_add_cache_tables(trace) && gem5_add_critical_path(trace);
+           gem5_add_cache_tables(trace) && gem5_add_heat_table(trace) &&
+           gem5_add_critical_path(trace);
 }
 
 void gem5_free_analyses(Gem5 *gem5) {
     gem5_free_code(gem5->code);
     gem5_free_locality(gem5->locality);
     gem5_free_cache(gem5->cache);
+    gem5_free_heat(gem5->heat);
     gem5_free_critical_path(gem5->critical_path);
 }
 

@@ -12,6 +12,7 @@ bool gem5_add_analyses(Trace *trace);
 bool gem5_add_code_tables(Trace *trace);
 bool gem5_add_locality_tables(Trace *trace);
 bool gem5_add_cache_tables(Trace *trace);
+bool gem5_add_heat_table(Trace *trace);
 bool gem5_add_critical_path(Trace *trace);
 // Its table is empty if `ops` is NULL.
 bool gem5_add_analysis(Trace *trace, const char *name, const ColumnDef *columns, size_t count,
@@ -22,6 +23,7 @@ void gem5_supply_function_slices(Trace *trace);
 void gem5_free_code(struct CodeProfile *code);
 void gem5_free_locality(struct Locality *locality);
 void gem5_free_cache(struct CacheProfile *cache);
+void gem5_free_heat(struct Heat *heat);
 void gem5_free_critical_path(struct CriticalPath *path);
 void gem5_free_analyses(Gem5 *gem5);
 

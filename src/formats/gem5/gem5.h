@@ -32,6 +32,7 @@ typedef struct Gem5 {
     struct CodeProfile *code;
     struct Locality *locality;
     struct CacheProfile *cache;
+    struct Heat *heat;
     struct CriticalPath *critical_path;
 } Gem5;
 

@@ -1,6 +1,7 @@
 -- Hot functions
 -- The instructions and time of each function of gem5.elf, without those of the functions that it calls.
 -- needs: gem5_pc, gem5_symbol
+-- plot: bars function self_ns
 SELECT coalesce(function, '[unknown]') AS function, sum(executions)::BIGINT AS instructions,
        instructions / sum(instructions) OVER run AS share,
        TRY_CAST(sum(ticks) * 1000000000 // tick_freq AS BIGINT) AS self_ns,

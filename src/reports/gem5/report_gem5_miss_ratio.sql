@@ -2,6 +2,7 @@
 -- The exact misses of a fully associative LRU cache of each size from 1 KiB, doubling until only
 -- first uses miss. The table gem5_reuse has every size.
 -- needs: gem5_reuse
+-- plot: log-lines cache_bytes miss_share trace_id
 WITH ranges AS MATERIALIZED (
     SELECT trace_id, line_bytes, length(bin(cache_bytes - 1)) AS bits, sum(count)::BIGINT AS count
     FROM gem5_reuse GROUP BY ALL
