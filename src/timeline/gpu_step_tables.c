@@ -11,6 +11,7 @@ enum {
     STEP_STREAM,
     STEP_GAP,
     STEP_STREAM_GAP,
+    STEP_DEVICE_GAP,
     STEP_LEAD,
     STEP_CALL_DUR,
     STEP_CALL_NAME,
@@ -19,11 +20,22 @@ enum {
     STEP_SLICE_ID
 };
 static const ColumnDef STEP_COLUMNS[] = {
-    COLUMN("ts", INT64),       COLUMN("dur", INT64),      COLUMN("kind", TEXT),
-    COLUMN("name", TEXT),      COLUMN("pid", INT64),      COLUMN("device", INT64),
-    COLUMN("stream", INT64),   COLUMN("gap_ns", INT64),   COLUMN("stream_gap_ns", INT64),
-    COLUMN("lead_ns", INT64),  COLUMN("call_dur", INT64), COLUMN("call_name", TEXT),
-    COLUMN("call_pid", INT64), COLUMN("call_tid", INT64), ID_COLUMN("slice_id"),
+    COLUMN("ts", INT64),
+    COLUMN("dur", INT64),
+    COLUMN("kind", TEXT),
+    COLUMN("name", TEXT),
+    COLUMN("pid", INT64),
+    COLUMN("device", INT64),
+    COLUMN("stream", INT64),
+    COLUMN("gap_ns", INT64),
+    COLUMN("stream_gap_ns", INT64),
+    COLUMN("device_gap_ns", INT64),
+    COLUMN("lead_ns", INT64),
+    COLUMN("call_dur", INT64),
+    COLUMN("call_name", TEXT),
+    COLUMN("call_pid", INT64),
+    COLUMN("call_tid", INT64),
+    ID_COLUMN("slice_id"),
 };
 
 enum {
@@ -47,6 +59,12 @@ static const ColumnDef USAGE_COLUMNS[] = {
     COLUMN("communication_overlap_ns", INT64),
     COLUMN("copy_ns", INT64),
     COLUMN("copy_overlap_ns", INT64),
+};
+
+enum { ENCLOSED_CATEGORY, ENCLOSED_NAME, ENCLOSED_COUNT, ENCLOSED_OPERATIONS, ENCLOSED_TIME };
+static const ColumnDef ENCLOSED_COLUMNS[] = {
+    COLUMN("category", TEXT),    COLUMN("name", TEXT),    COLUMN("count", INT64),
+    COLUMN("operations", INT64), COLUMN("gpu_ns", INT64),
 };
 
 static const GpuSteps *steps_of(const Scan *scan) {
@@ -81,6 +99,7 @@ static void put_step(Batch *batch, const GpuStep *step) {
     put_known(batch, STEP_STREAM, step->stream->number);
     put_known(batch, STEP_GAP, step->gap);
     put_known(batch, STEP_STREAM_GAP, step->stream_gap);
+    put_known(batch, STEP_DEVICE_GAP, step->device_gap);
     put_known(batch, STEP_LEAD, step->lead);
     put_known(batch, STEP_CALL_DUR, step->call_dur);
     put_kept(batch, STEP_CALL_NAME, step->call_name);
@@ -133,6 +152,26 @@ static bool put_usage(const Scan *scan, size_t row, Batch *batch) {
     return true;
 }
 
+static bool start_enclosed(Scan *scan, weft_error *error) {
+    if (!gpu_enclosures_find(scan->trace, error))
+        return false;
+    scan->listed_rows = map_count(&steps_of(scan)->enclosures);
+    return true;
+}
+
+static bool put_enclosed(const Scan *scan, size_t row, Batch *batch) {
+    const GpuEnclosure *enclosure = map_value(&steps_of(scan)->enclosures, row);
+    if (!enclosure->operations)
+        return false;
+    put_string(batch, ENCLOSED_CATEGORY, enclosure->category);
+    put_text(batch, ENCLOSED_NAME, enclosure->name);
+    put_uint(batch, ENCLOSED_COUNT, enclosure->count);
+    put_uint(batch, ENCLOSED_OPERATIONS, enclosure->operations);
+    put_length(batch, ENCLOSED_TIME, enclosure->time);
+    return true;
+}
+
+static const ScanOps ENCLOSED_OPS = {.start = start_enclosed, .put_row = put_enclosed};
 static const ScanOps STEP_OPS = {.own_size = BATCH_ROWS * sizeof(GpuStep),
                                  .start = start_steps,
                                  .claim = claim_steps,
@@ -151,13 +190,16 @@ bool gpu_steps_add_tables(Trace *trace) {
     GpuSteps *steps = trace->timeline->gpu_steps = arena_new(&trace->arena, GpuSteps);
     if (!steps)
         return false;
-    steps->is_found = ONCE_INIT;
+    steps->is_found = steps->has_enclosures = ONCE_INIT;
     return supply(trace_add_table(trace, "gpu_step", STEP_COLUMNS, COUNT_OF(STEP_COLUMNS)),
                   &STEP_OPS) &&
            supply(trace_add_table(trace, "gpu_usage", USAGE_COLUMNS, COUNT_OF(USAGE_COLUMNS)),
-                  &USAGE_OPS);
+                  &USAGE_OPS) &&
+           supply(
+               trace_add_table(trace, "gpu_enclosed", ENCLOSED_COLUMNS, COUNT_OF(ENCLOSED_COLUMNS)),
+               &ENCLOSED_OPS);
 }
 
 bool is_gpu_analysis(const Table *table) {
-    return table->ops == &STEP_OPS || table->ops == &USAGE_OPS;
+    return table->ops == &STEP_OPS || table->ops == &USAGE_OPS || table->ops == &ENCLOSED_OPS;
 }

@@ -68,9 +68,10 @@ static GpuStream *keep_stream(GpuSteps *steps, int64_t pid, int64_t device, int6
     if (!stream || stream->usage)
         return stream;
     GpuUsage *usage = map_put(&steps->usages, KEY_OF(usage_key), sizeof *usage, NULL);
-    if (!usage)
+    Coverage *of_device = map_put(&steps->devices, KEY_OF(device), sizeof *of_device, NULL);
+    if (!usage || !of_device)
         return NULL;
-    *usage = (GpuUsage){.pid = pid, .device = device};
+    *usage = (GpuUsage){.pid = pid, .device = device, .of_device = of_device};
     *stream = (GpuStream){.usage = usage, .number = number};
     return stream;
 }
@@ -214,6 +215,7 @@ static void take_step(GpuStep *step) {
     if (!usage->unions[UNION_ALL].has_begun)
         usage->first_ts = step->ts;
     step->stream_gap = cover(&step->stream->busy, step->ts, end);
+    step->device_gap = cover(usage->of_device, step->ts, end);
     step->gap = cover(&usage->unions[UNION_ALL], step->ts, end);
     unsigned unions = unions_of(step);
     for (int i = 0; i < UNION_COUNT; i++)
@@ -277,7 +279,8 @@ void gpu_steps_free(GpuSteps *steps) {
     if (steps->count)
         close(steps->fd);
     steps->count = 0;
-    Map *maps[] = {&steps->texts, &steps->threads, &steps->streams, &steps->usages};
+    Map *maps[] = {&steps->texts,  &steps->threads, &steps->streams,
+                   &steps->usages, &steps->devices, &steps->enclosures};
     for (size_t i = 0; i < COUNT_OF(maps); i++)
         map_free(maps[i]);
 }

@@ -27,6 +27,7 @@ typedef struct Coverage {
 typedef struct GpuUsage {
     int64_t pid, device, first_ts;
     Coverage unions[UNION_COUNT];
+    Coverage *of_device; // by all processes
 } GpuUsage;
 
 typedef struct GpuStream {
@@ -42,15 +43,22 @@ typedef struct GpuThread {
 // Numbers are UNKNOWN, and pointers NULL, for what is not known. Pointers lead into the maps below.
 typedef struct GpuStep {
     int64_t ts, dur, slice_id;
-    int64_t lead, call_dur, gap, stream_gap;
+    int64_t lead, call_dur, gap, stream_gap, device_gap;
     const weft_text *kind, *name, *call_name;
     const GpuThread *caller;
     GpuStream *stream;
 } GpuStep;
 
+// The ranges of one name, and the work launched inside them.
+typedef struct GpuEnclosure {
+    const char *category;
+    weft_text name;
+    uint64_t count, operations, time;
+} GpuEnclosure;
+
 typedef struct GpuSteps {
-    Once is_found;
-    Map texts, threads, streams, usages;
+    Once is_found, has_enclosures;
+    Map texts, threads, streams, usages, devices, enclosures;
     int fd; // of the steps, in order of time; open only if there are any
     uint64_t count;
 } GpuSteps;
@@ -59,11 +67,16 @@ typedef struct GpuSteps {
 bool gpu_steps_find(Trace *trace, weft_error *error);
 void gpu_steps_free(GpuSteps *steps);
 
+// gpu_enclosed.c
+
+// Fills its `enclosures` too, once.
+bool gpu_enclosures_find(Trace *trace, weft_error *error);
+
 // gpu_step_tables.c
 
-// Adds gpu_step and gpu_usage. False when memory runs out.
+// Adds gpu_step, gpu_usage and gpu_enclosed. False when memory runs out.
 bool gpu_steps_add_tables(Trace *trace);
-// Whether it is one of those two, which hold nothing that the other common tables lack.
+// Whether it is one of those, which hold nothing that the other common tables lack.
 bool is_gpu_analysis(const Table *table);
 
-#define GPU_ANALYSIS_COUNT 2
+#define GPU_ANALYSIS_COUNT 3

@@ -170,6 +170,19 @@ def test_steps_follow_their_inputs_and_survive_an_export(weft, scene):
     assert sorted(weft.rows("export", query)) == expected
     query = "SELECT count(*) FROM gpu_step JOIN gpu_op USING (trace_id, slice_id, ts, dur)"
     assert weft.value([path, "export", "--align", "start"], query) == 2 * len(ops)
+    query = "SELECT name, gpu_ns FROM report_gpu_by_range"
+    twice = [(name, 2 * time) for name, time in weft.rows(path, query)]
+    assert weft.rows([path, "export", "--offset", "export=5s"], query) == twice
+
+
+def test_a_device_is_busy_while_any_process_uses_it(weft, tmp_path):
+    made = Nsys()
+    made.kernel(100, 200, "a", pid=1)
+    made.kernel(150, 300, "b", pid=2)
+    made.kernel(400, 450, "c", pid=1)
+    path = made.save(tmp_path / "shared.sqlite")
+    assert weft.rows(path, "SELECT busy_ns, idle_ns FROM report_gpu_devices") == [(250, 100)]
+    assert weft.rows(path, "SELECT pid, dur FROM gpu_gap") == [(1, 200)]
 
 
 def test_time_by_enclosing_range(weft, scene):

@@ -3,11 +3,8 @@
 -- their first start.
 -- needs: gpu_op
 SELECT trace_id, device, count(*) AS operations, max(ts + dur) - min(ts) AS span_ns,
-       sum(greatest(ts + dur - greatest(ts, reached), 0))::BIGINT AS busy_ns,
-       span_ns - busy_ns AS idle_ns, busy_ns / nullif(span_ns, 0) AS busy_share
-FROM (SELECT trace_id, device, ts, dur,
-             max(ts + dur) OVER (PARTITION BY trace_id, device ORDER BY ts
-                                 ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS reached
-      FROM gpu_op)
+       span_ns - sum(device_gap_ns)::BIGINT AS busy_ns, span_ns - busy_ns AS idle_ns,
+       busy_ns / nullif(span_ns, 0) AS busy_share
+FROM gpu_step
 GROUP BY trace_id, device
 ORDER BY trace_id, device
