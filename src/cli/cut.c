@@ -4,6 +4,30 @@
 #include "cli/verbs.h"
 #include "timeline/depth.h"
 
+static bool find_start(Trace *trace, int64_t *first_ts, weft_error *error) {
+    if (trace->find_start ? !trace->find_start(trace, first_ts, error)
+                          : !trace_survey(trace, error))
+        return false;
+    if (!trace->find_start)
+        *first_ts = trace->first_ts;
+    return *first_ts != UNKNOWN ||
+           fail(error, WEFT_ERROR_FORMAT, "%s has no times to cut by", trace->path);
+}
+
+// The end is checked only where finding the start has found that too.
+static bool check_window(Trace *trace, Window window, weft_error *error) {
+    int64_t first_ts;
+    if (!find_start(trace, &first_ts, error))
+        return false;
+    if (window.end <= first_ts)
+        return fail(error, WEFT_ERROR_FORMAT,
+                    "the window lies outside %s, which starts at @%" PRId64, trace->path, first_ts);
+    if (trace->surveyed.done && window.start > trace->last_ts)
+        return fail(error, WEFT_ERROR_FORMAT, "the window lies outside %s, which ends at @%" PRId64,
+                    trace->path, trace->last_ts);
+    return true;
+}
+
 // An offset from the trace's start, or after @ a ts.
 static bool parse_time(Trace *trace, const char *text, int64_t *ts, weft_error *error) {
     uint64_t size;
@@ -18,14 +42,9 @@ static bool parse_time(Trace *trace, const char *text, int64_t *ts, weft_error *
             error,
             "'%s' is not a time: give an offset from the start, such as 1.5s, or a ts, such as @1712195495505582988",
             text);
-    int64_t first_ts = UNKNOWN;
-    if (trace->find_start ? !trace->find_start(trace, &first_ts, error)
-                          : !trace_survey(trace, error))
+    int64_t first_ts;
+    if (!find_start(trace, &first_ts, error))
         return false;
-    if (!trace->find_start)
-        first_ts = trace->first_ts;
-    if (first_ts == UNKNOWN)
-        return fail(error, WEFT_ERROR_FORMAT, "%s has no times to cut by", trace->path);
     *ts = slice_end(first_ts, offset);
     return true;
 }
@@ -91,12 +110,8 @@ static bool run(Command *command, weft_error *error) {
         return false;
     if (window.start >= window.end)
         return fail_usage(error, "the window ends before it starts");
-    if (trace->surveyed.done && trace->first_ts != UNKNOWN &&
-        (window.start > trace->last_ts || window.end <= trace->first_ts))
-        return fail(error, WEFT_ERROR_FORMAT,
-                    "the window lies outside %s, which runs from @%" PRId64 " to @%" PRId64,
-                    trace->path, trace->first_ts, trace->last_ts);
-    return trace->format->cut(trace, window, &command->conversion, error) &&
+    return check_window(trace, window, error) &&
+           trace->format->cut(trace, window, &command->conversion, error) &&
            finish_output(command, error);
 }
 

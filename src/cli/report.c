@@ -162,6 +162,7 @@ static bool print_report(Run *run, const Report *report, weft_error *error) {
 
 static bool print_reports(Run *run, weft_error *error) {
     Buffer *out = &run->printer.sink->buffer;
+    run->printer.hides_trace_id = run->command->catalog.traces.count == 1;
     bool ok = true, as_json = run->printer.style == ROWS_JSON;
     buffer_add_string(out, as_json ? "{" : "");
     for (size_t i = 0; ok && i < run->chosen.count; i++)

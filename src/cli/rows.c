@@ -123,11 +123,18 @@ static void print_with_unit(Buffer *out, weft_text name, weft_text digits) {
         print_significant(out, value, 3);
 }
 
+static bool is_hidden(const Printing *printing, size_t index) {
+    return printing->printer->hides_trace_id && printing->count > 1 &&
+           strcmp(printing->columns[index].name, "trace_id") == 0;
+}
+
 static void add_grid_row(Printing *printing, const Batch *batch, size_t row) {
     Grid *grid = &printing->grid;
     bool shows_units = printing->printer->shows_units;
     for (size_t i = 0; i < printing->count; i++) {
         const Column *column = &batch->columns[i];
+        if (is_hidden(printing, i))
+            continue;
         if (!column->valid[row]) {
             buffer_add_string(&grid->text, shows_units ? "-" : "NULL");
         } else if (shows_units && result_column_is_number(printing->result, i)) {
@@ -143,6 +150,8 @@ static void add_grid_row(Printing *printing, const Batch *batch, size_t row) {
 }
 
 static void add_grid_column(Printing *printing, size_t index) {
+    if (is_hidden(printing, index))
+        return;
     weft_text name = text_of(printing->columns[index].name);
     bool is_number = result_column_is_number(printing->result, index);
     if (printing->printer->shows_units && is_number && text_ends_with(name, "_ns"))

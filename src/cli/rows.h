@@ -15,9 +15,10 @@ typedef struct RowPrinter {
     RowStyle style;
     // For tables and Markdown: a column whose name ends in _ns, bytes or share shows that unit.
     bool shows_units;
-    size_t max_rows;   // if not 0, the rest are only counted
-    weft_text heading; // if set, it is printed first, and a result without rows prints nothing
-    size_t rows;       // how many the last result had
+    bool hides_trace_id; // from tables and Markdown, as with a single input
+    size_t max_rows;     // if not 0, the rest are only counted
+    weft_text heading;   // if set, it is printed first, and a result without rows prints nothing
+    size_t rows;         // how many the last result had
 } RowPrinter;
 
 // Sets up a printer on standard output, in the style of --format.

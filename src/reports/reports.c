@@ -52,10 +52,26 @@ bool report_parse(Report *report, const char *path, const char *sql, Arena *aren
     return ok;
 }
 
+// What a reader wants to see first.
+static size_t rank_of(const Report *report) {
+    static const char *const leading[] = {
+        "gpu_load",      "gpu_kernels",  "gpu_devices",        "gpu_kernel_lengths",
+        "gpu_by_range",  "armnn_layers", "armnn_inferences",   "armnn_latency",
+        "cpu_use",       "cpu_threads",  "cpu_ipc_threads",    "gem5_op_mix",
+        "gem5_commands", "gem5_ipc",     "gem5_hot_functions", "gem5_miss_ratio",
+        "phos_memory",   "phos_handles",
+    };
+    size_t rank = 0;
+    while (rank < COUNT_OF(leading) && strcmp(leading[rank], report->name) != 0)
+        rank++;
+    bool fits_any_format = !strchr(report->name, '_');
+    return report->is_findings ? 0 : 1 + rank + fits_any_format;
+}
+
 static int compare_reports(const void *left, const void *right) {
     const Report *a = left, *b = right;
-    return a->is_findings != b->is_findings ? b->is_findings - a->is_findings
-                                            : strcmp(a->name, b->name);
+    int order = COMPARE(rank_of(a), rank_of(b));
+    return order ? order : strcmp(a->name, b->name);
 }
 
 bool reports_built_in(Reports *reports, Arena *arena) {

@@ -16,7 +16,7 @@ typedef struct Report {
 
 typedef VEC(Report) Reports;
 
-// The strings live in `arena`. Findings come first, and then the rest by name.
+// The strings live in `arena`. Findings come first, then the main reports, then the rest by name.
 bool reports_built_in(Reports *reports, Arena *arena);
 bool report_parse(Report *report, const char *path, const char *sql, Arena *arena);
 // The value of a comment line "KEY: VALUE" in the report's header; `data` is NULL if it has none.

@@ -11,7 +11,7 @@ import {
 } from "../shared/units";
 
 const WIDTH = 1030;
-const MAX_BARS = 15;
+const MAX_BARS = 12;
 const MAX_SERIES = 10;
 const LONGEST_LABEL = 46;
 const BLUE = "#4269d0";
@@ -262,7 +262,7 @@ export function plotOf(recipe: string, result: Rows): Element {
     marginBottom: 42,
     marginTop: 28,
     ...options,
-    x: { ...options.x, labelArrow: false, labelAnchor: "center" },
+    x: { ...options.x, labelArrow: false, labelAnchor: "center", labelOffset: 36 },
     y: { ...options.y, labelArrow: false },
   });
 }

@@ -1,7 +1,7 @@
 // Lays out the data that src/reports/page.c puts in the page.
 import { byId, element } from "../shared/dom";
 import { type Rows, recordsOf, tableOf } from "../shared/rows";
-import { formatTime } from "../shared/units";
+import { formatDigits, formatTime, unitOf } from "../shared/units";
 import { plotOf } from "./plots";
 
 const FIRST_ROWS = 10;
@@ -34,15 +34,29 @@ interface Page {
 }
 
 function describeSource(source: Source, role: string): HTMLElement {
-  const facts = [source.format, ...source.facts.map(([name, value]) => `${name} ${value}`)];
+  const facts = [source.format, ...source.facts.map(([name, value]) => `${name}: ${value}`)];
   if (source.spanNs !== undefined) facts.push(`${formatTime(source.spanNs)} long`);
-  return element("p", { className: "about" }, `${role}${source.path}: ${facts.join(", ")}`);
+  return element("p", { className: "about" }, `${role}${source.path} · ${facts.join(" · ")}`);
+}
+
+/** For a trace in which nothing stands out: what heads each ranking of time or count. */
+function leaderOf({ title, plot, result }: Section): string[] {
+  const [kind, label = "", value = ""] = plot.split(/\s+/);
+  const [first] = result ? recordsOf(result) : [];
+  if (kind !== "bars" || !/(_ns|count)$/.test(value) || !first?.[value]) return [];
+  return [
+    `${title}: ${first[label]} comes first, with ${formatDigits(first[value], unitOf(value))}.`,
+  ];
 }
 
 function findingsOf(sections: Section[]): HTMLElement | false {
-  const sentences = sections
+  const found = sections
+    .filter((section) => section.isFindings)
     .flatMap(({ result }) => result?.rows ?? [])
-    .map(([text]) => element("li", {}, text ?? ""));
+    .map(([text]) => text ?? "");
+  const sentences = (found.length ? found : sections.flatMap(leaderOf).slice(0, 3)).map((text) =>
+    element("li", {}, text),
+  );
   return (
     sentences.length > 0 &&
     element(
@@ -92,7 +106,12 @@ function sectionOf(section: Section): HTMLElement {
     element("p", { className: "about" }, section.description),
     section.error !== undefined && element("p", { className: "error" }, section.error),
     figureOf(section),
-    section.hasTable && section.result && tableOf(section.result, { firstRows: FIRST_ROWS }),
+    section.hasTable &&
+      section.result &&
+      tableOf(section.result, {
+        firstRows: FIRST_ROWS,
+        hidden: page.sources.length > 1 ? undefined : "trace_id",
+      }),
     element("details", {}, element("summary", {}, "SQL"), element("pre", {}, section.sql)),
   );
 }
@@ -116,7 +135,7 @@ document.body.append(
     ...page.sources.map((source, index) =>
       describeSource(source, page.isComparison ? (index ? "New: " : "Old: ") : ""),
     ),
-    findingsOf(shown.filter((section) => section.isFindings)),
+    findingsOf(shown),
     problemsOf(page.problems),
     element(
       "nav",

@@ -1,6 +1,7 @@
 -- Events by kind
 -- How many events of each name the trace has, and when the first and last came.
 -- needs: event
+-- plot: bars name count
 SELECT name, count(*) AS count, count(*) / sum(count(*)) OVER () AS share,
        min(ts) - min(min(ts)) OVER () AS first_ns, max(ts) - min(min(ts)) OVER () AS last_ns
 FROM event
