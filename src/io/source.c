@@ -3,14 +3,16 @@
 #include "io/file.h"
 #include "io/inflater.h"
 
-#define BLOCK_SIZE (512 * KIB)
-#define BLOCK_COUNT 16
+#define BLOCK_SIZE (256 * KIB) // stays in a core's cache while it is worked on
+#define BLOCK_COUNT 32
+#define BLOCKS_PER_WAKE 4 // waking the other thread is a system call
+#define HEADROOM (4 * KIB)
 
 typedef struct Block {
     size_t size; // less than BLOCK_SIZE in the last one
     uint64_t consumed;
     bool failed;
-    char data[BLOCK_SIZE];
+    Buffer room; // the bytes start at HEADROOM
 } Block;
 
 // A ring of blocks that one thread fills and another empties.
@@ -37,13 +39,16 @@ static void *fill_blocks(void *argument) {
     ReadAhead *ahead = source->ahead;
     for (bool more = true; more;) {
         Block *block = &ahead->blocks[ahead->filled % BLOCK_COUNT];
-        block->failed =
-            !inflater_read(source->inflater, block->data, BLOCK_SIZE, &block->size, &ahead->error);
+        char *room = buffer_reserve(&block->room, HEADROOM + BLOCK_SIZE);
+        block->failed = !(room ? inflater_read(source->inflater, room + HEADROOM, BLOCK_SIZE,
+                                               &block->size, &ahead->error)
+                               : fail_memory(&ahead->error));
         block->consumed = inflater_consumed(source->inflater);
         more = !block->failed && block->size == BLOCK_SIZE;
         pthread_mutex_lock(&ahead->lock);
         ahead->filled++;
-        pthread_cond_signal(&ahead->changed);
+        if (!more || ahead->filled - ahead->emptied >= BLOCKS_PER_WAKE)
+            pthread_cond_signal(&ahead->changed);
         while (more && !ahead->stopping && ahead->filled - ahead->emptied == BLOCK_COUNT)
             pthread_cond_wait(&ahead->changed, &ahead->lock);
         more = more && !ahead->stopping;
@@ -52,28 +57,36 @@ static void *fill_blocks(void *argument) {
     return NULL;
 }
 
+// Waits for the block that holds the next byte. NULL if making it failed.
+static Block *current_block(Source *source, weft_error *error) {
+    ReadAhead *ahead = source->ahead;
+    pthread_mutex_lock(&ahead->lock);
+    if (ahead->at == BLOCK_SIZE) {
+        ahead->at = 0;
+        ahead->emptied++;
+        if (ahead->filled - ahead->emptied <= BLOCK_COUNT - BLOCKS_PER_WAKE)
+            pthread_cond_signal(&ahead->changed);
+    }
+    while (ahead->filled == ahead->emptied)
+        pthread_cond_wait(&ahead->changed, &ahead->lock);
+    pthread_mutex_unlock(&ahead->lock);
+    Block *block = &ahead->blocks[ahead->emptied % BLOCK_COUNT];
+    source->consumed = block->consumed;
+    if (block->failed)
+        *error = ahead->error;
+    return block->failed ? NULL : block;
+}
+
 static bool read_blocks(Source *source, char *to, size_t size, size_t *got, weft_error *error) {
     ReadAhead *ahead = source->ahead;
     for (*got = 0; *got < size;) {
-        pthread_mutex_lock(&ahead->lock);
-        if (ahead->at == BLOCK_SIZE) {
-            ahead->at = 0;
-            ahead->emptied++;
-            pthread_cond_signal(&ahead->changed);
-        }
-        while (ahead->filled == ahead->emptied)
-            pthread_cond_wait(&ahead->changed, &ahead->lock);
-        pthread_mutex_unlock(&ahead->lock);
-        const Block *block = &ahead->blocks[ahead->emptied % BLOCK_COUNT];
-        if (block->failed) {
-            *error = ahead->error;
+        const Block *block = current_block(source, error);
+        if (!block)
             return false;
-        }
         size_t count = MIN(size - *got, block->size - ahead->at);
-        source->consumed = block->consumed;
         if (!count)
             break;
-        memcpy(to + *got, block->data + ahead->at, count);
+        memcpy(to + *got, block->room.data + HEADROOM + ahead->at, count);
         ahead->at += count;
         *got += count;
     }
@@ -121,6 +134,8 @@ void source_close(Source *source) {
         pthread_mutex_unlock(&ahead->lock);
         pthread_join(ahead->thread, NULL);
         pthread_cond_destroy(&ahead->changed);
+        for (size_t i = 0; i < BLOCK_COUNT; i++)
+            buffer_free(&ahead->blocks[i].room);
         free(ahead);
     }
     inflater_close(source->inflater);
@@ -156,6 +171,39 @@ bool source_append(Source *source, Buffer *to, size_t size, bool *ended, weft_er
     memset(room + got, 0, READ_SLACK);
     *ended = got < size;
     return true;
+}
+
+// Exchanges the memory of a whole block for that of `to`, which is empty.
+static void trade_block(Source *source, Block *block, Buffer *to) {
+    if (to->capacity > 2 * BLOCK_SIZE) // or huge records would swell the whole ring
+        buffer_free(to);
+    Buffer full = block->room;
+    block->room = *to;
+    *to = full;
+    to->size = HEADROOM + BLOCK_SIZE;
+    memset(to->data + to->size, 0, READ_SLACK);
+    source->ahead->at = BLOCK_SIZE;
+    source->given += BLOCK_SIZE;
+}
+
+bool source_take(Source *source, weft_text before, Buffer *to, size_t *start, bool *ended,
+                 weft_error *error) {
+    size_t size = BLOCK_SIZE - source->given % BLOCK_SIZE;
+    to->size = *start = 0;
+    if (source->ahead && size == BLOCK_SIZE && before.size <= HEADROOM) {
+        Block *block = current_block(source, error);
+        if (!block)
+            return false;
+        if (block->size == BLOCK_SIZE) {
+            trade_block(source, block, to);
+            *start = HEADROOM - before.size;
+            memcpy(to->data + *start, before.data, before.size);
+            *ended = false;
+            return true;
+        }
+    }
+    buffer_add_text(to, before);
+    return (!to->failed || fail_memory(error)) && source_append(source, to, size, ended, error);
 }
 
 uint64_t source_consumed(const Source *source) {

@@ -12,6 +12,10 @@ Source *source_open(const Input *input, bool read_ahead, weft_error *error);
 bool source_read(Source *source, char *to, size_t size, size_t *got, weft_error *error);
 // Appends up to `size` bytes and sets `ended` if there were fewer.
 bool source_append(Source *source, Buffer *to, size_t size, bool *ended, weft_error *error);
+// Refills `to`, from `*start` on, with `before` and then the bytes up to the next multiple of 256
+// KiB. What was read ahead is handed over without a copy. `before` must lie outside `to`.
+bool source_take(Source *source, weft_text before, Buffer *to, size_t *start, bool *ended,
+                 weft_error *error);
 // How much of the stored file is behind it.
 uint64_t source_consumed(const Source *source);
 // After the end: logs why the compressed data stopped early, if it did.

@@ -1,6 +1,8 @@
 """gem5's analyses and exports, against gem5's statistics and plain simulations."""
 
 import collections
+import gzip
+import itertools
 import json
 import os
 import random
@@ -322,6 +324,26 @@ def test_plots(weft):
     assert {row[2] for row in plots["ipc_by_core"]} == {"core 0"} and plots["miss_ratio"]
     path = weft.write("t", trace("dep", [dep(n, LOAD, addr=64 * n, size=8) for n in (1, 2)]))
     assert plots_of(weft, path)["addresses_in_order"] == [["0", "64", "1"], ["1", "128", "1"]]
+
+
+def test_inflated_blocks_are_handed_over_whole(weft):
+    # More blocks than are read ahead, with records larger than a block and its headroom among them.
+    plain = [inst(4 * n, 500 * n, code=bytes(8)) for n in range(1000)]
+    records = [
+        record
+        for size in (5000, 700_000, 9)
+        for record in [*plain * 120, inst(0, 0, code=bytes(size))]
+    ]
+    data = trace("inst", records)
+    ends = list(itertools.accumulate(map(len, records), initial=len(trace("inst", []))))
+    path = weft.write("t.gz", gzip.compress(data, 1))
+    query = "SELECT count(*), sum(pos), sum(octet_length(inst_bytes)) FROM gem5_inst"
+    for threads in 1, 4:
+        assert weft.row([path, "--threads", threads], query) == (
+            len(records),
+            sum(ends[:-1]),
+            360_000 * 8 + 705_009,
+        )
 
 
 def test_findings(weft):

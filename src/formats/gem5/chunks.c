@@ -1,7 +1,6 @@
 #include "formats/gem5/chunks.h"
 
-#define CHUNK_SIZE (256 * KIB) // stays in a core's cache between the hop and the decoding
-#define MAX_LENGTH_SIZE 5      // of a record's length, or of a tag
+#define MAX_LENGTH_SIZE 5 // of a record's length, or of a tag
 #define SYNC_RECORDS 3
 #define SYNC_RECORD_SIZE (4 * KIB)
 
@@ -15,7 +14,6 @@ static bool begins_records(Gem5Kind kind, Cursor bytes, Record *scratch) {
             return count > 0 && bytes.end - bytes.at < 0x80;
         if (body.size > SYNC_RECORD_SIZE || body.data[0] != FIRST_TAG ||
             !gem5_record_parse(kind, cursor_of(body), scratch) ||
-
             (kind == GEM5_INST && !record_has(scratch, INST_TICK) &&
              !record_has(scratch, INST_WORD)))
             return false;
@@ -111,17 +109,20 @@ Step gem5_chunks_claim(Worker *worker, weft_error *error) {
         return STEP_END;
     chunk->offset = chunker->offset;
     chunk->index = chunker->index;
-    chunk->bytes.size = 0;
-    buffer_add_text(&chunk->bytes, buffer_text(&chunker->rest));
+    if (!source_take(chunker->source, buffer_text(&chunker->rest), &chunk->bytes, &chunk->start,
+                     &chunker->ended, error))
+        return STEP_FAILED;
     Cursor all;
-    do {
-        size_t more = MAX(CHUNK_SIZE, chunk->bytes.size);
-        if (!source_append(chunker->source, &chunk->bytes, more, &chunker->ended, error))
-            return STEP_FAILED;
-        chunk->unread = all = cursor_of(buffer_text(&chunk->bytes));
+    for (;;) {
+        chunk->unread = all = cursor_of(text_after(buffer_text(&chunk->bytes), chunk->start));
         if (!chunker->ended)
             chunk->unread.end = find_cut(gem5->kind, all, &chunker->index, &chunk->record);
-    } while (chunk->unread.end == all.at && !chunker->ended);
+        if (chunker->ended || chunk->unread.end > all.at)
+            break;
+        if (!source_append(chunker->source, &chunk->bytes, (size_t)(all.end - all.at),
+                           &chunker->ended, error))
+            return STEP_FAILED;
+    }
     chunker->offset += (size_t)(chunk->unread.end - all.at);
     chunker->rest.size = 0;
     buffer_add(&chunker->rest, chunk->unread.end, (size_t)(all.end - chunk->unread.end));

@@ -19,7 +19,8 @@ typedef struct Chunker {
 // The start of a worker's own state.
 typedef struct Chunk {
     Buffer bytes;
-    uint64_t offset; // in the plain file
+    size_t start;    // in `bytes`
+    uint64_t offset; // of that in the plain file
     uint64_t index;  // of its first record
     bool is_last;
     Cursor unread;
@@ -62,7 +63,8 @@ static ALWAYS_INLINE const uint8_t *view_inst_without_access(const uint8_t *at,
 }
 
 static inline int64_t chunk_pos(const Chunk *chunk) {
-    return (int64_t)chunk->offset + ((const char *)chunk->stored - chunk->bytes.data);
+    return (int64_t)chunk->offset +
+           ((const char *)chunk->stored - (chunk->bytes.data + chunk->start));
 }
 
 // What a `fill` returns after its loop.
