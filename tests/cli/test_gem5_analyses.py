@@ -284,7 +284,38 @@ def test_critical_path_of_a_random_graph(weft):
         ends[3 * index] = delay + max((ends[seq] for seq in needs), default=0)
         records.append(dep(3 * index, COMP, delay, needs[:1], needs[1:]))
     query = "SELECT max(end_tick), sum(ticks) FROM gem5_critical_path"
-    assert weft.row(weft.write("t", trace("dep", records)), query) == (max(ends.values()),) * 2
+    assert weft.row(weft.write("t", trace("dep", records)), query) == (
+        max(ends.values()),
+        max(ends.values()) - ends[0],
+    )
+
+
+def test_critical_path_leaves_out_the_time_before_a_checkpoint(weft):
+    start = 5 * 10**12
+    first = [dep(1, COMP, start), *(dep(n, COMP, 1000, [n - 1]) for n in range(2, 601))]
+    query = "SELECT count(*), sum(ticks), max(end_tick) FROM gem5_critical_path"
+    path = weft.write("t", trace("dep", first))
+    assert weft.row(path, query) == (600, 599_000, start + 599_000)
+    assert "takes 0.000599 ms" in weft.text("report", path, "--only", "gem5_findings")
+    later = [dep(601, COMP, 0), dep(602, COMP, 700_000, [601])]
+    assert weft.row(weft.write("t", trace("dep", first + later)), query) == (
+        2,
+        700_000,
+        start + 700_000,
+    )
+
+
+def test_serial_packet_ids_are_not_sources(weft):
+    records = [packet(n * 1000, READ, 64 * n, requestor=n, pc=4) for n in range(100)]
+    path = weft.write("t", trace("packet", records))
+    query = "SELECT source, stride, count FROM gem5_stride ORDER BY count"
+    assert weft.rows(path, query) == [(None, None, 2), (None, 64, 98)]
+
+
+def test_a_numbering_that_does_not_fit_is_reported(weft):
+    path = weft.write("t", trace("inst", [inst(0, n, 90, accesses=[(0, 8)]) for n in range(50)]))
+    assert weft.problems(path) == {"version_mismatch": 1}
+    assert weft.problems([INSTRUCTIONS, *settings(version="v21.0")]) == {"version_mismatch": 1}
 
 
 @pytest.mark.parametrize("bits", [10, 20, 64])

@@ -32,6 +32,7 @@ typedef struct CacheProfile {
 typedef struct Simulator {
     const Gem5Settings *settings;
     CacheProfile *result;
+    bool has_sources;
     uint64_t sets;
     uint64_t *ways;       // each set's, from the most recently used
     Stream *recent[4096]; // by a hash of the key
@@ -94,10 +95,11 @@ static bool simulate_batch(void *context, const Batch *batch, weft_error *error)
     for (size_t row = 0; row < batch->rows; row++) {
         if (!is_touch(simulator->settings, batch, row))
             continue;
+        uint64_t source =
+            simulator->has_sources ? cell_or(batch, TOUCH_SOURCE, row, NO_SOURCE) : NO_SOURCE;
         Stream *stream =
             find_stream(simulator, (StreamKey){cell_or(batch, TOUCH_PC, row, 0),
-                                               batch->columns[TOUCH_PC].valid[row],
-                                               cell_or(batch, TOUCH_SOURCE, row, NO_SOURCE)});
+                                               batch->columns[TOUCH_PC].valid[row], source});
         if (!stream || !note_step(simulator->result, stream, cell_or(batch, TOUCH_ADDR, row, 0)))
             return fail_memory(error);
         LineRange lines = touched_lines(simulator->settings, batch, row);
@@ -119,6 +121,7 @@ static bool simulate(Trace *trace, weft_error *error) {
     uint64_t lines = gem5->settings.cache_size / gem5->settings.line_size;
     Simulator simulator = {.settings = &gem5->settings,
                            .result = gem5->cache,
+                           .has_sources = gem5_has_sources(gem5),
                            .sets = lines / gem5->settings.cache_ways,
                            .ways = calloc(lines, sizeof(uint64_t))};
     bool ok = simulator.ways ? gem5_visit_touches(trace, simulate_batch, &simulator, error)

@@ -14,13 +14,16 @@ static const ProblemKind PROBLEM_MISSING_DEPENDENCY = {"missing_dependency", SEV
 typedef struct Node {
     uint64_t seq_num, pc, ticks, end_tick;
     uint64_t before; // an index, or NO_NODE
-    uint32_t type, has_pc;
+    uint32_t type;
+    uint16_t has_pc;
+    uint16_t is_absolute; // its comp_delay counts from the start of the simulation
 } Node;
 
 typedef struct CriticalPath {
     Once done;
     int fd; // or -1
     uint64_t node_count, last;
+    uint64_t origin; // the earliest absolute tick
 } CriticalPath;
 
 typedef struct Ending {
@@ -30,6 +33,7 @@ typedef struct Ending {
 typedef struct Builder {
     const Gem5 *gem5;
     CriticalPath *path;
+    bool has_origin;
     uint64_t longest;
     uint64_t missing;
     int64_t first_missing_at;
@@ -81,6 +85,25 @@ static uint64_t saturated_sum(uint64_t a, uint64_t b) {
     return a + MIN(b, UINT64_MAX - a);
 }
 
+// In its first window, gem5 gives a record without dependencies the tick at which it ran, which
+// after a checkpoint dwarfs every delay. Any other record that waits for none starts with the
+// trace.
+static void start_chain(Builder *builder, const Batch *batch, size_t row, Node *node) {
+    CriticalPath *path = builder->path;
+    int64_t window = builder->gem5->header.extra;
+    node->is_absolute =
+        (int64_t)path->node_count < (window == UNKNOWN ? USUAL_WINDOW_SIZE : window) &&
+        !batch->columns[READ_ROB].values[row].list.count &&
+        !batch->columns[READ_REG].values[row].list.count;
+    if (!node->is_absolute) {
+        node->end_tick = path->origin;
+        return;
+    }
+    uint64_t tick = cell_or(batch, READ_DELAY, row, 0);
+    path->origin = builder->has_origin ? MIN(path->origin, tick) : tick;
+    builder->has_origin = true;
+}
+
 static bool add_nodes(void *context, const Batch *batch, weft_error *error) {
     Builder *builder = context;
     CriticalPath *path = builder->path;
@@ -93,6 +116,8 @@ static bool add_nodes(void *context, const Batch *batch, weft_error *error) {
                        .has_pc = batch->columns[READ_PC].valid[row]};
         wait_for(builder, batch, READ_ROB, row, node);
         wait_for(builder, batch, READ_REG, row, node);
+        if (node->before == NO_NODE)
+            start_chain(builder, batch, row, node);
         node->ticks =
             saturated_sum(cell_or(batch, READ_DELAY, row, 0),
                           node->type == DEP_LOAD ? builder->gem5->settings.load_ticks : 0);
@@ -121,7 +146,7 @@ static bool build(Trace *trace, weft_error *error) {
         return fail_memory(error);
     builder->gem5 = gem5;
     builder->path = path;
-    path->node_count = 0;
+    path->node_count = path->origin = 0;
     path->last = NO_NODE;
     bool ok = scratch_open(&path->fd, error) &&
               gem5_visit(gem5->records, COLUMNS_READ, add_nodes, builder, error);
@@ -165,7 +190,8 @@ static void put_node(const Gem5 *gem5, const Node *node, Batch *batch) {
         put_string(batch, PATH_FUNCTION, function_at(&gem5->symbols, node->pc));
     }
     put_string(batch, PATH_TYPE_NAME, gem5->classes.name_of[class_index(node->type)]);
-    put_uint(batch, PATH_TICKS, node->ticks);
+    put_uint(batch, PATH_TICKS,
+             node->ticks - (node->is_absolute ? gem5->critical_path->origin : 0));
     put_uint(batch, PATH_END_TICK, node->end_tick);
     batch->rows++;
 }

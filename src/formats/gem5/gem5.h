@@ -50,6 +50,11 @@ static inline int64_t gem5_ns(const Gem5 *gem5, uint64_t ticks) {
     return gem5_rescale(ticks, gem5->header.tick_freq, NS_PER_SECOND);
 }
 
+// Before headers named the requestors, pkt_id could be anything, such as a serial number.
+static inline bool gem5_has_sources(const Gem5 *gem5) {
+    return gem5->kind != GEM5_PACKET || gem5->header.requestors.count;
+}
+
 // For a format whose `candidate` holds a binary trace, or has been made to.
 bool gem5_open(Trace *trace, Candidate *candidate, weft_error *error);
 void gem5_close(Trace *trace);

@@ -9,6 +9,10 @@
 #define DAY_OF_INST_BYTES 20180322
 #define DAY_OF_COMPRESSED_BIT 20240101
 
+#define LEAST_EVIDENCE 20 // records
+
+static const ProblemKind PROBLEM_VERSION_MISMATCH = {"version_mismatch", SEVERITY_WARNING};
+
 typedef struct LastInst {
     uint64_t cpuid, pc, tick;
     uint32_t encoding;
@@ -136,6 +140,23 @@ static const char *guess_version(Trace *trace, const Evidence *evidence) {
                         newest->name, oldest->name);
 }
 
+// A numbering that is wrong, or newer than those known, would leave the memory analyses empty.
+static void warn_of_misfit(Trace *trace, const Evidence *evidence) {
+    const Gem5 *gem5 = trace->reader;
+    int64_t all = 0, misfits = 0;
+    for (size_t i = 0; i < CLASS_LIMIT; i++) {
+        ClassGroup group = gem5->classes.group_of[i];
+        all += evidence->with_access[i];
+        misfits += group == GROUP_LOAD || group == GROUP_STORE ? 0 : evidence->with_access[i];
+    }
+    if (all >= LEAST_EVIDENCE && 2 * misfits > all)
+        problems_add(
+            &trace->found_once, &PROBLEM_VERSION_MISMATCH, gem5->input.name,
+            (int64_t)gem5->records_at, 1,
+            "as gem5 %s numbers op classes, most instructions with accesses are neither loads nor stores, so type_name may be wrong and the memory analyses pass over them; see --set gem5.version",
+            gem5->version);
+}
+
 static bool describe_cpu(Trace *trace, weft_error *error) {
     const Gem5 *gem5 = trace->reader;
     Arena *arena = &trace->arena;
@@ -164,6 +185,7 @@ bool gem5_guess(Trace *trace, weft_error *error) {
     if (!shown && gem5->kind != GEM5_DEP)
         shown = guess_version(trace, &evidence);
     gem5_classes_init(&gem5->classes, gem5->kind, gem5->day);
+    warn_of_misfit(trace, &evidence);
     return (!gem5->version || trace_add_fact(trace, "version", shown, error)) &&
            describe_cpu(trace, error);
 }

@@ -22,9 +22,8 @@ static uint64_t least_width(const Gem5 *gem5) {
     return width;
 }
 
-// Before headers named the requestors, pkt_id could be anything, such as a serial number.
 static uint64_t source_of(const Gem5 *gem5, const Record *record) {
-    if (gem5->kind == GEM5_PACKET && !gem5->header.requestors.count)
+    if (!gem5_has_sources(gem5))
         return SOURCE_LIMIT;
     return window_source(record_or(record, GEM5_SCHEMAS[gem5->kind].source_field, SOURCE_LIMIT));
 }

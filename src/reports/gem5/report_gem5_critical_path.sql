@@ -1,6 +1,6 @@
 -- Critical path
 -- The 1,000 instructions that add most to the longest chain of dependent records. A record takes
--- its comp_delay, and a load gem5.load_ticks more.
+-- its comp_delay, and a load gem5.load_ticks more. Time before the trace began is left out.
 -- needs: gem5_critical_path
 SELECT pc, function, type_name, count(*) AS count,
        TRY_CAST(sum(ticks) * 1000000000 // tick_freq AS BIGINT) AS total_ns,

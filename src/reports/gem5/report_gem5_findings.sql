@@ -16,7 +16,7 @@ WITH findings AS (
     UNION ALL
     SELECT trace_id, 1,
            format('The critical path runs through {:,} records and takes {:.4g} ms.', count(*),
-                  max(end_tick) / tick_freq * 1e3)
+                  sum(ticks) / tick_freq * 1e3)
     FROM gem5_critical_path JOIN gem5_header USING (trace_id) GROUP BY trace_id, tick_freq
     UNION ALL
     SELECT trace_id, 2,
@@ -48,7 +48,7 @@ WITH findings AS (
            || coalesce(format('; the instruction at 0x{:x}{} causes {:.0f}% of those misses',
                               first(pc ORDER BY misses DESC, pc),
                               coalesce(' in ' || first(function ORDER BY misses DESC, pc), ''),
-                              100 * max(misses) / sum(misses)), '') || '.'
+                              if(20 * max(misses) >= sum(misses), 100 * max(misses) / sum(misses), NULL)), '') || '.'
     FROM (SELECT trace_id, cache_bytes, ways, pc, function, sum(accesses) AS accesses, sum(misses) AS misses
           FROM gem5_cache GROUP BY ALL)
     GROUP BY trace_id, cache_bytes, ways
