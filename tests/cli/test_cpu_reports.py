@@ -64,8 +64,19 @@ def test_hardware_counters_by_thread_process_and_cpu(weft):
 
 
 def test_self_time_leaves_out_only_direct_children(weft):
-    steps = [(0, "a"), (10, "b"), (12, "c"), (15, None), (30, None), (40, "b"), (45, None), (100, None),
-             (200, "a"), (210, "c"), (211, None)]  # fmt: skip
+    steps = [
+        (0, "a"),
+        (10, "b"),
+        (12, "c"),
+        (15, None),
+        (30, None),
+        (40, "b"),
+        (45, None),
+        (100, None),
+        (200, "a"),
+        (210, "c"),
+        (211, None),
+    ]
     data = b"".join(track_event(ts, BEGIN if name else END, 1, name) for ts, name in steps)
     trace = weft.write("t", data + track_event(10, INSTANT, 2, "i"))
     assert weft.rows(trace, "SELECT name, count, total_ns, self_ns FROM report_slices") == [

@@ -34,8 +34,10 @@ def test_one_thread_and_many_find_what_was_written(weft, large):
     trace = weft.write("t", large.data)
     assert weft.rows(trace, SLICES) == sorted(large.slices)
     assert weft.rows(trace, RUNS) == sorted(large.runs)
-    query = """SELECT (SELECT sum(hash(slice)) FROM slice) AS a, (SELECT sum(hash(event)) FROM event) AS b,
-                      (SELECT sum(hash(sched)) FROM sched) AS c, (SELECT sum(hash(counter)) FROM counter) AS d"""
+    query = """SELECT (SELECT sum(hash(slice)) FROM slice) AS a,
+                      (SELECT sum(hash(event)) FROM event) AS b,
+                      (SELECT sum(hash(sched)) FROM sched) AS c,
+                      (SELECT sum(hash(counter)) FROM counter) AS d"""
     assert weft.row([trace, "--threads", 1], query) == weft.row([trace, "--threads", 5], query)
 
 
@@ -149,7 +151,8 @@ def test_a_cut_keeps_all_that_overlaps_its_window(weft, large, seed):
     assert weft.rows("cut", SLICES) == overlapping(large.slices, start, end)
     ended = [run for run in weft.rows("cut", RUNS) if run[1]]
     assert ended == [run for run in overlapping(large.runs, start, end) if run[1]]
-    query = f"""SELECT (SELECT list((ts, value) ORDER BY ts) FROM counter WHERE ts >= {start} AND ts < {end}) AS a,
+    query = f"""SELECT (SELECT list((ts, value) ORDER BY ts) FROM counter
+                   WHERE ts >= {start} AND ts < {end}) AS a,
                        (SELECT name FROM thread WHERE tid = 51) AS b"""
     assert weft.row("cut", query) == weft.row(trace, query)
     assert (

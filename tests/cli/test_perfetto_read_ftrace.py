@@ -74,7 +74,8 @@ def test_atrace_async_slices_and_counters(weft):
     texts = ["S|4|load|1", "S|4|load|2", "S|4|load|1", "F|4|load|1", "F|4|load|2", "G|4|lane|job|9",
              "H|4|lane|9", "N|4|lane|ping", "C|4|queue|-3", "C|4|queue|x", "hello"]  # fmt: skip
     trace = weft.write("t", bundle(0, [mark(10 + i, 5, text) for i, text in enumerate(texts)]))
-    query = "SELECT ts, dur, slice.name, track.name AS track FROM slice JOIN track ON track.id = track_id"
+    query = """SELECT ts, dur, slice.name, track.name AS track FROM slice JOIN track
+                   ON track.id = track_id"""
     assert sorted(weft.rows(trace, query)) == [
         (10, 3, "load", "load"),
         (11, 3, "load", "load"),
@@ -220,6 +221,7 @@ def test_the_made_samples(weft):
     for layout in "pixel", "walt", "krait":
         trace = SAMPLES / f"perfetto/made_ctrs_{layout}.pftrace"
         query = """SELECT count(*), count(pmu.comm), count(*) FILTER (pmu.tid = sched.tid) AS same
-                   FROM pmu ASOF JOIN sched ON pmu.cpu = sched.cpu AND pmu.ts + pmu.dur // 2 >= sched.ts"""
+                   FROM pmu ASOF JOIN sched
+                   ON pmu.cpu = sched.cpu AND pmu.ts + pmu.dur // 2 >= sched.ts"""
         assert weft.row(trace, query) == (2396, 2396, 2396)
         assert weft.problems(trace) == {}

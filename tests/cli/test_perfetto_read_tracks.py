@@ -137,8 +137,10 @@ def test_tracks_inherit_their_thread_even_when_described_late(weft):
         descriptor(20, {5: 21}),
         descriptor(21, {5: 20}),
     )
-    query = """SELECT track.name, parent.name AS parent, thread.name AS thread, process.name AS process
-               FROM slice JOIN track ON track.id = track_id JOIN track parent ON parent.id = track.parent_id
+    query = """SELECT track.name, parent.name AS parent, thread.name AS thread, process.name
+                   AS process
+               FROM slice JOIN track ON track.id = track_id JOIN track parent
+                   ON parent.id = track.parent_id
                JOIN thread ON thread.utid = slice.utid JOIN process ON process.upid = thread.upid"""
     assert weft.row(trace, query) == ("leaf", "middle", "main", "app")
 

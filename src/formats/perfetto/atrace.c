@@ -9,12 +9,17 @@ typedef struct Point {
     int64_t value; // of a counter, or a cookie
 } Point;
 
-static weft_text next_part(weft_text *rest) {
-    return rest->data ? text_split(rest, '|') : text_of("");
+// The parts are so short that a loop beats memchr.
+static ALWAYS_INLINE weft_text next_part(weft_text *rest) {
+    weft_text part = {rest->data, 0};
+    while (part.size < rest->size && rest->data[part.size] != '|')
+        part.size++;
+    *rest = text_after(*rest, MIN(part.size + 1, rest->size));
+    return part;
 }
 
 // Like strtoll over the whole text, so a value out of range stops at the limit.
-static bool parse_value(weft_text text, int64_t *value) {
+static ALWAYS_INLINE bool parse_value(weft_text text, int64_t *value) {
     while (text.size && text.data[0] == ' ')
         text = text_after(text, 1);
     bool is_negative = text.size && text.data[0] == '-';
@@ -96,7 +101,8 @@ static void take_point(Replay *replay, const KernelEvent *event, const Point *po
         take_counter(replay, event, point);
     if (phase == 'C' || !(replay->goals & GOAL_SLICES))
         return;
-    Mark mark = {.ts = event->ts, .pos = event->pos};
+    Mark mark;
+    mark_start(&mark, event->ts, event->pos);
     mark.action = phase == 'B' || phase == 'G'   ? ACTION_BEGIN
                   : phase == 'S'                 ? ACTION_BEGIN_ONCE
                   : phase == 'I' || phase == 'N' ? ACTION_WHOLE

@@ -45,6 +45,15 @@ static bool decode_event(const Chunk *chunk, weft_text bytes, RawEvent *event) {
     return cursor.at == cursor.end && has_time && event->id;
 }
 
+// A tid, tag or size mostly has one byte or two.
+static ALWAYS_INLINE bool cursor_short(Cursor *cursor, uint64_t *value) {
+    if (cursor->at[0] < 0x80 || cursor->at[1] >= 0x80)
+        return cursor_varint(cursor, value);
+    *value = (cursor->at[0] & 0x7FU) | (uint64_t)cursor->at[1] << 7;
+    cursor->at += 2;
+    return cursor->at <= cursor->end;
+}
+
 // The recorder writes each event as its time, its thread and its payload. Returns the end of one
 // that is so, or else NULL. The reads reach no further than READ_SLACK past `end`.
 static ALWAYS_INLINE const uint8_t *decode_usual_event(const uint8_t *base, const uint8_t *at,
@@ -61,8 +70,8 @@ static ALWAYS_INLINE const uint8_t *decode_usual_event(const uint8_t *base, cons
     if (*cursor.at != WIRE_TAG(PF_FTRACE_PID, WIRE_VARINT))
         return NULL;
     cursor.at++;
-    cursor_varint(&cursor, &tid);
-    cursor_varint(&cursor, &tag);
+    cursor_short(&cursor, &tid);
+    cursor_short(&cursor, &tag);
     if (!cursor_varint(&cursor, &payload_size) ||
         payload_size != (size_t)(cursor.end - cursor.at) || (tag & 7) != WIRE_BYTES || tag < 8 ||
         tag > UINT32_MAX)

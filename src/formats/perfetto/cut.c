@@ -149,6 +149,9 @@ static bool choose(Cutter *cutter, bool may_have_events, weft_text *payload) {
         uint32_t cpu = walk->chunk->bundles.items[walk->packet->bundle].cpu;
         is_kept = trim_bundle(walk, &cutter->plan, is_first(cutter, cpu), may_have_events,
                               &cutter->payload);
+    } else if (walk->packet->kind == PF_PACKET_TRACE_CONFIG) {
+        trim_config(walk, &cutter->payload);
+        is_kept = true;
     } else {
         *payload = walk_payload(walk);
         return keeps_other(cutter);

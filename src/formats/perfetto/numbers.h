@@ -4,6 +4,7 @@
 #include "formats/perfetto/fields.h"
 
 enum { PF_PACKET_FRAME_TIMELINE = 76 };
+enum { PF_CONFIG_WRITES_INTO_FILE = 8 };
 
 // TrackEvent, its LegacyEvent and the descriptors that go with them
 enum {

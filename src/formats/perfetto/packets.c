@@ -244,30 +244,38 @@ static bool clear_the_way(Packets *packets, weft_error *error) {
     return ok;
 }
 
+static bool next_unpacked(Packets *packets, PacketBlock *block, weft_error *error) {
+    Level *unpacked = &packets->unpacked;
+    if (!take_run(unpacked, true, block))
+        return fail_memory(error);
+    if (!block->frames.count) {
+        report(packets, &PROBLEM_CORRUPT, unpacked->offset,
+               "the last %zu bytes in a compressed packet are not plain packets",
+               left_in(unpacked));
+        unpacked->at = unpacked->bytes.size;
+    }
+    return true;
+}
+
+static bool next_in_file(Packets *packets, PacketBlock *block, weft_error *error) {
+    if (!want(packets, BLOCK_SIZE / 2, error))
+        return false;
+    if (!left_in(&packets->file)) {
+        packets->finished = true;
+        if (packets->log)
+            source_report_damage(packets->source, packets->log);
+        return true;
+    }
+    if (!take_run(&packets->file, packets->ended, block))
+        return fail_memory(error);
+    return block->frames.count || clear_the_way(packets, error);
+}
+
 bool packets_next(Packets *packets, PacketBlock *block, weft_error *error) {
-    Level *file = &packets->file, *unpacked = &packets->unpacked;
     for (block->frames.count = 0; !block->frames.count && !packets->finished;) {
-        block->was_compressed = left_in(unpacked) > 0;
-        if (block->was_compressed) {
-            if (!take_run(unpacked, true, block))
-                return fail_memory(error);
-            if (!block->frames.count) {
-                report(packets, &PROBLEM_CORRUPT, unpacked->offset,
-                       "the last %zu bytes in a compressed packet are not plain packets",
-                       left_in(unpacked));
-                unpacked->at = unpacked->bytes.size;
-            }
-        } else if (!want(packets, BLOCK_SIZE / 2, error)) {
+        block->was_compressed = left_in(&packets->unpacked) > 0;
+        if (!(block->was_compressed ? next_unpacked : next_in_file)(packets, block, error))
             return false;
-        } else if (!left_in(file)) {
-            packets->finished = true;
-            if (packets->log)
-                source_report_damage(packets->source, packets->log);
-        } else if (!take_run(file, packets->ended, block)) {
-            return fail_memory(error);
-        } else if (!block->frames.count && !clear_the_way(packets, error)) {
-            return false;
-        }
     }
     return true;
 }

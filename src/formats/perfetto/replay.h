@@ -234,6 +234,17 @@ static inline void tally(Tally *tally, int64_t pos) {
     tally->first_pos = tally->count++ ? MIN(tally->first_pos, pos) : pos;
 }
 
+// Sets all but the track and the action. Field by field, since compilers clear a struct of this
+// size with a slow string instruction.
+static ALWAYS_INLINE void mark_start(Mark *mark, int64_t ts, int64_t pos) {
+    mark->ts = ts;
+    mark->pos = pos;
+    mark->dur = mark->causes[0] = mark->causes[1] = 0;
+    mark->scope = mark->cookie = 0;
+    mark->name = mark->category = (Name){0};
+    mark->args = mark->flows = (weft_text){0};
+}
+
 static inline void widen_span(Replay *replay, int64_t ts) {
     replay->first_ts = MIN(replay->first_ts, ts);
     replay->last_ts = MAX(replay->last_ts, ts);

@@ -134,16 +134,15 @@ static ALWAYS_INLINE int64_t begin_slice(Replay *replay, Stack *stack, const Mar
     }
     size_t depth = stack->slices.count;
     OpenSlice *slice = &stack->slices.items[depth];
-    *slice = (OpenSlice){
-        .id = mark->pos,
-        .ts = mark->ts,
-        .end = UNKNOWN,
-        .name = mark->name,
-        .category = mark->category,
-        .args = mark->args,
-        .track = mark->scope && depth ? stack->slices.items[0].track : mark->track,
-        .cause = mark->causes[0],
-    };
+    slice->id = mark->pos;
+    slice->ts = mark->ts;
+    slice->end = UNKNOWN;
+    slice->name = mark->name;
+    slice->category = mark->category;
+    slice->args = mark->args;
+    slice->texts = NULL;
+    slice->track = mark->scope && depth ? stack->slices.items[0].track : mark->track;
+    slice->cause = mark->causes[0];
     if (UNLIKELY(replay->goals & (GOAL_FLOWS | GOAL_PLAN | GOAL_SURVEY))) {
         if (replay->plan)
             replay->plan->open_slices += mark->ts < replay->plan->window.end;

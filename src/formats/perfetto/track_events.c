@@ -87,19 +87,13 @@ static void read_extras(Replay *replay, Mark *mark) {
         tally(&replay->omitted[OMITTED_TYPED_ARGS], mark->pos);
 }
 
-// Field by field, since clearing the whole struct first would cost as much as all the rest.
 static ALWAYS_INLINE void read_mark(Replay *replay, Track *track, Action action, Mark *mark) {
     const Walk *walk = &replay->walk;
     const Packet *packet = walk->packet;
     const Interned *interned = &walk->sequence->state.interned;
-    mark->ts = walk->ts;
-    mark->pos = walk_pos(walk);
-    mark->dur = mark->causes[0] = mark->causes[1] = 0;
+    mark_start(mark, walk->ts, walk_pos(walk));
     mark->track = track;
-    mark->scope = mark->cookie = 0;
     mark->action = action;
-    mark->name = mark->category = (Name){0};
-    mark->args = mark->flows = (weft_text){0};
     if (packet->name_iid)
         mark->name = interned_find(interned, INTERNED_NAME, packet->name_iid);
     else if (packet->name.at)

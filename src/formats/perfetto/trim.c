@@ -112,6 +112,14 @@ bool trim_bundle(Walk *walk, const Plan *plan, bool is_first, bool may_have_even
     return is_needed;
 }
 
+void trim_config(const Walk *walk, Buffer *out) {
+    WireField field;
+    weft_text raw;
+    for (Cursor cursor = cursor_of(walk_payload(walk)); next_raw_field(&cursor, &field, &raw);)
+        if (field.number != PF_CONFIG_WRITES_INTO_FILE)
+            buffer_add_text(out, raw);
+}
+
 // NULL unless the counter is incremental.
 static CounterSum *sum_of(Walk *walk, const Index *index, const EventCounter *counter) {
     const Descriptor *track =

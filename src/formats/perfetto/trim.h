@@ -7,6 +7,9 @@
 // Only a CPU's first bundle may say where its data starts, or earlier begins would be ignored.
 bool trim_bundle(Walk *walk, const Plan *plan, bool is_first, bool may_have_events, Buffer *out);
 
+// Without the claim that the file was written bit by bit, for which the cut has no flushes.
+void trim_config(const Walk *walk, Buffer *out);
+
 // Every track event passes through one of these, so that an event which is kept can make up for
 // the increments of those left out.
 void skip_track_event(Walk *walk, const Index *index);
