@@ -3,15 +3,21 @@
 #include <unistd.h>
 
 #include "base/buffer.h"
+#include "base/bytes.h"
 #include "base/heap.h"
 #include "base/vec.h"
 #include "io/file.h"
 
 #define WRITE_SIZE (256 * KIB)
 
+// On disk a payload follows a head of four numbers: its size, and how each part of its key differs
+// from the key before. Each takes only the bytes it needs, and two bytes in front say how many.
+#define HEAD_NUMBERS 4
+#define MAX_HEAD_SIZE (2 + HEAD_NUMBERS * sizeof(uint64_t))
+
 typedef struct Entry {
     SortKey key;
-    uint32_t offset, size; // of the payload; on disk it follows its entry
+    uint32_t offset, size; // of the payload
 } Entry;
 
 typedef struct Run {
@@ -31,7 +37,8 @@ struct Sorter {
 
     int fd; // -1 until the first spill
     uint64_t spilled;
-    SortKey last_spilled;
+    SortKey last_spilled; // of the last run
+    Buffer packed;
     VEC(Run) runs;
     VEC(Run *) heap;
 };
@@ -64,6 +71,7 @@ void sorter_close(Sorter *sorter) {
     vec_free(&sorter->heap);
     vec_free(&sorter->entries);
     buffer_free(&sorter->payloads);
+    buffer_free(&sorter->packed);
     free(sorter);
 }
 
@@ -98,22 +106,74 @@ static bool sort_entries(Sorter *sorter, weft_error *error) {
     return true;
 }
 
-static bool write_entries(Sorter *sorter, weft_error *error) {
-    Buffer out = {0};
-    bool ok = true;
-    for (size_t i = 0; ok && i < sorter->entries.count; i++) {
-        const Entry *entry = &sorter->entries.items[i];
-        buffer_add(&out, entry, sizeof *entry);
-        buffer_add(&out, sorter->payloads.data + entry->offset, entry->size);
-        if (out.size >= WRITE_SIZE || i + 1 == sorter->entries.count) {
-            ok = out.failed ? fail_memory(error)
-                            : scratch_write(sorter->fd, out.data, out.size, error);
-            sorter->spilled += out.size;
-            out.size = 0;
-        }
+// The sign goes to the lowest bit, so that a small step either way is a small number.
+static uint64_t step_between(int64_t from, int64_t to) {
+    uint64_t step = (uint64_t)to - (uint64_t)from;
+    return step << 1 ^ -(step >> 63);
+}
+
+static int64_t after_step(int64_t from, uint64_t step) {
+    return (int64_t)((uint64_t)from + (step >> 1 ^ -(step & 1)));
+}
+
+static size_t pack_head(char *to, const SortKey *before, const Entry *entry) {
+    uint64_t numbers[HEAD_NUMBERS] = {entry->size, step_between(before->first, entry->key.first),
+                                      step_between(before->second, entry->key.second),
+                                      step_between(before->third, entry->key.third)};
+    uint16_t widths = 0;
+    size_t size = sizeof widths;
+    for (unsigned i = 0; i < HEAD_NUMBERS; i++) {
+        unsigned width = 8 - (unsigned)__builtin_clzll(numbers[i] | 1) / 8;
+        store_le64(to + size, numbers[i]);
+        widths |= (uint16_t)(width << 4 * i);
+        size += width;
     }
-    buffer_free(&out);
-    return ok;
+    memcpy(to, &widths, sizeof widths);
+    return size;
+}
+
+// `record` holds the one before, and gets all but its payload's place.
+static size_t unpack_head(const char *from, SortRecord *record) {
+    uint64_t numbers[HEAD_NUMBERS];
+    uint16_t widths;
+    size_t size = sizeof widths;
+    memcpy(&widths, from, sizeof widths);
+    for (unsigned i = 0; i < HEAD_NUMBERS; i++) {
+        unsigned width = widths >> 4 * i & 0xF;
+        numbers[i] = load_le64(from + size) & UINT64_MAX >> (64 - 8 * width);
+        size += width;
+    }
+    record->payload.size = numbers[0];
+    record->key.first = after_step(record->key.first, numbers[1]);
+    record->key.second = after_step(record->key.second, numbers[2]);
+    record->key.third = after_step(record->key.third, numbers[3]);
+    return size;
+}
+
+static bool write_entries(Sorter *sorter, weft_error *error) {
+    Buffer *out = &sorter->packed;
+    for (size_t i = 0; i < sorter->entries.count; i++) {
+        const Entry *entry = &sorter->entries.items[i];
+        char *to = buffer_reserve(out, MAX_HEAD_SIZE + entry->size);
+        if (!to)
+            return fail_memory(error);
+        size_t head_size = pack_head(to, i ? &entry[-1].key : &sorter->last_spilled, entry);
+        if (entry->size)
+            memcpy(to + head_size, sorter->payloads.data + entry->offset, entry->size);
+        out->size += head_size + entry->size;
+        if (out->size < WRITE_SIZE && i + 1 < sorter->entries.count)
+            continue;
+        if (!scratch_write(sorter->fd, out->data, out->size, error))
+            return false;
+        sorter->spilled += out->size;
+        out->size = 0;
+    }
+    return true;
+}
+
+static bool continues_run(const Sorter *sorter) {
+    return sorter->runs.count && !sorter->out_of_order &&
+           compare_keys(&sorter->last_spilled, &sorter->entries.items[0].key) <= 0;
 }
 
 static bool spill(Sorter *sorter, weft_error *error) {
@@ -121,10 +181,11 @@ static bool spill(Sorter *sorter, weft_error *error) {
         return true;
     if (!sort_entries(sorter, error) || (sorter->fd < 0 && !scratch_open(&sorter->fd, error)))
         return false;
-    bool continues = sorter->runs.count &&
-                     compare_keys(&sorter->last_spilled, &sorter->entries.items[0].key) <= 0;
-    if (!continues && !vec_push(&sorter->runs, (Run){.next = sorter->spilled}))
-        return fail_memory(error);
+    if (!continues_run(sorter)) {
+        if (!vec_push(&sorter->runs, (Run){.next = sorter->spilled}))
+            return fail_memory(error);
+        sorter->last_spilled = (SortKey){0};
+    }
     if (!write_entries(sorter, error))
         return false;
     vec_last(&sorter->runs).end = sorter->spilled;
@@ -143,13 +204,12 @@ bool sorter_add(Sorter *sorter, SortKey key, weft_text payload, weft_error *erro
     if (sorter->payloads.failed || !vec_push(&sorter->entries, entry))
         return fail_memory(error);
     size_t used = sorter->entries.count * sizeof entry + sorter->payloads.size;
-    return used < sorter->memory || spill(sorter, error);
+    // Records that only lengthen the last run are written while they are still in the cache.
+    bool is_due = used >= sorter->memory || (used >= WRITE_SIZE && continues_run(sorter));
+    return !is_due || spill(sorter, error);
 }
 
-// Brings the run's next `size` bytes into its window.
-static bool load(Sorter *sorter, Run *run, size_t size, weft_error *error) {
-    if (run->window.size - run->at >= size)
-        return true;
+static bool refill(Sorter *sorter, Run *run, size_t size, weft_error *error) {
     buffer_drop_front(&run->window, run->at);
     run->at = 0;
     size_t share = MIN(sorter->memory / sorter->runs.count, WRITE_SIZE);
@@ -162,16 +222,21 @@ static bool load(Sorter *sorter, Run *run, size_t size, weft_error *error) {
     return scratch_read_at(sorter->fd, run->next - count, to, count, error);
 }
 
+// Brings the run's next `size` bytes into its window, or as many as it has.
+static inline bool load(Sorter *sorter, Run *run, size_t size, weft_error *error) {
+    return run->window.size - run->at >= size || run->next == run->end ||
+           refill(sorter, run, size, error);
+}
+
 static bool advance(Sorter *sorter, Run *run, weft_error *error) {
-    Entry entry;
-    if (!load(sorter, run, sizeof entry, error))
+    weft_text *payload = &run->record.payload;
+    if (!load(sorter, run, MAX_HEAD_SIZE, error))
         return false;
-    memcpy(&entry, run->window.data + run->at, sizeof entry);
-    run->at += sizeof entry;
-    if (!load(sorter, run, entry.size, error))
+    run->at += unpack_head(run->window.data + run->at, &run->record);
+    if (!load(sorter, run, payload->size, error))
         return false;
-    run->record = (SortRecord){entry.key, {run->window.data + run->at, entry.size}};
-    run->at += entry.size;
+    payload->data = run->window.data + run->at;
+    run->at += payload->size;
     return true;
 }
 
@@ -186,6 +251,7 @@ static bool start_merge(Sorter *sorter, weft_error *error) {
         return false;
     vec_free(&sorter->entries);
     buffer_free(&sorter->payloads);
+    buffer_free(&sorter->packed);
     for (size_t i = 0; i < sorter->runs.count; i++) {
         if (!advance(sorter, &sorter->runs.items[i], error))
             return false;

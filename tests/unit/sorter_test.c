@@ -30,6 +30,42 @@ static void spilled_sort_is_ordered_and_stable(void **state) {
     sorter_close(sorter);
 }
 
+static SortKey key_of_any_width(uint64_t index) {
+    uint64_t bits = hash_bytes(KEY_OF(index));
+    // In order but for a few, so that both long runs and new ones are written.
+    int64_t first = index % 30011 == 30010 ? INT64_MIN : (int64_t)index;
+    return (SortKey){first, (int64_t)(bits >> index % 64), index % 2 ? INT64_MAX : INT64_MIN};
+}
+
+static void spilled_keys_and_payloads_come_back_whole(void **state) {
+    (void)state;
+    weft_error error;
+    uint64_t count = 100000, words[40] = {0};
+    Sorter *sorter = sorter_open(1 * MIB, &error);
+    for (uint64_t i = 0; i < count; i++) {
+        words[0] = words[i % COUNT_OF(words)] = i;
+        weft_text payload = {(const char *)words, (i % COUNT_OF(words) + 1) * sizeof i};
+        assert_ok(sorter_add(sorter, key_of_any_width(i), payload, &error), error);
+    }
+    for (int64_t last = INT64_MIN;; count--) {
+        const SortRecord *record;
+        assert_ok(sorter_next(sorter, &record, &error), error);
+        if (!record)
+            break;
+        uint64_t index;
+        memcpy(&index, record->payload.data, sizeof index);
+        SortKey key = key_of_any_width(index);
+        assert_memory_equal(&record->key, &key, sizeof key);
+        assert_int_equal(record->payload.size, (index % COUNT_OF(words) + 1) * sizeof index);
+        assert_memory_equal(record->payload.data + record->payload.size - sizeof index, &index,
+                            sizeof index);
+        assert_true(key.first >= last);
+        last = key.first;
+    }
+    assert_int_equal(count, 0);
+    sorter_close(sorter);
+}
+
 static void pair_file_finds_every_value_of_a_key(void **state) {
     (void)state;
     enum { KEYS = 60, STEP = 23 }; // so that the later keys span blocks
@@ -58,6 +94,7 @@ static void pair_file_finds_every_value_of_a_key(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(spilled_sort_is_ordered_and_stable),
+        cmocka_unit_test(spilled_keys_and_payloads_come_back_whole),
         cmocka_unit_test(pair_file_finds_every_value_of_a_key),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
