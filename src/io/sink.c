@@ -11,6 +11,8 @@
 
 #include "io/file.h"
 
+#define HAND_OVER_SIZE (1 * MIB) // worth starting a thread for
+
 static const char *folder_of(const char *path, char room[PATH_MAX]) {
     snprintf(room, PATH_MAX, "%s", path);
     return dirname(room);
@@ -63,7 +65,14 @@ bool sink_open(Sink *sink, const char *path, weft_error *error) {
     return ok;
 }
 
+static void join_writer(Sink *sink) {
+    if (sink->behind.is_running)
+        pthread_join(sink->behind.thread, NULL);
+    sink->behind.is_running = false;
+}
+
 void sink_close(Sink *sink) {
+    join_writer(sink);
     if (sink->name && sink->fd >= 0) {
         close(sink->fd);
         if (sink->partial_path)
@@ -74,14 +83,15 @@ void sink_close(Sink *sink) {
     deflater_close(sink->deflater);
     buffer_free(&sink->buffer);
     buffer_free(&sink->packed);
+    buffer_free(&sink->behind.bytes);
     *sink = (Sink){0};
 }
 
-static bool write_buffer(Sink *sink, bool last, weft_error *error) {
-    if (sink->buffer.failed)
+static bool write_buffer(Sink *sink, Buffer *buffer, bool last, weft_error *error) {
+    if (buffer->failed)
         return fail_memory(error);
-    weft_text bytes = buffer_text(&sink->buffer);
-    sink->buffer.size = sink->packed.size = 0;
+    weft_text bytes = buffer_text(buffer);
+    buffer->size = sink->packed.size = 0;
     if (sink->deflater) {
         if (!deflater_add(sink->deflater, bytes, last, &sink->packed, error))
             return false;
@@ -90,8 +100,36 @@ static bool write_buffer(Sink *sink, bool last, weft_error *error) {
     return file_write(sink->fd, sink->name, bytes.data, bytes.size, error);
 }
 
+static void *write_behind(void *argument) {
+    Sink *sink = argument;
+    write_buffer(sink, &sink->behind.bytes, false, &sink->behind.error);
+    return NULL;
+}
+
+// Waits for what was handed over.
+static bool catch_up(Sink *sink, weft_error *error) {
+    join_writer(sink);
+    if (sink->behind.error.status)
+        *error = sink->behind.error;
+    return !sink->behind.error.status;
+}
+
 bool sink_flush(Sink *sink, weft_error *error) {
-    return write_buffer(sink, false, error);
+    return catch_up(sink, error) && write_buffer(sink, &sink->buffer, false, error);
+}
+
+bool sink_hand_over(Sink *sink, weft_error *error) {
+    if (!sink->writes_behind || sink->buffer.failed)
+        return sink_flush(sink, error);
+    if (sink->buffer.size < HAND_OVER_SIZE)
+        return true;
+    if (!catch_up(sink, error))
+        return false;
+    Buffer emptied = sink->behind.bytes;
+    sink->behind.bytes = sink->buffer;
+    sink->buffer = emptied;
+    sink->behind.is_running = pthread_create(&sink->behind.thread, NULL, write_behind, sink) == 0;
+    return sink->behind.is_running || write_buffer(sink, &sink->behind.bytes, false, error);
 }
 
 static bool link_partial_file(Sink *sink) {
@@ -102,7 +140,7 @@ static bool link_partial_file(Sink *sink) {
 }
 
 bool sink_finish(Sink *sink, weft_error *error) {
-    if (!write_buffer(sink, true, error))
+    if (!catch_up(sink, error) || !write_buffer(sink, &sink->buffer, true, error))
         return false;
     if (!sink->final_path)
         return true;

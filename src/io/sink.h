@@ -2,6 +2,8 @@
 // all.
 #pragma once
 
+#include <pthread.h>
+
 #include "io/deflater.h"
 
 #define SINK_FLUSH_SIZE (256 * KIB)
@@ -14,15 +16,29 @@ typedef struct Sink {
     char *partial_path; // NULL while the file has no name
     Deflater *deflater;
     Buffer packed;
+
+    // Set it to have sink_drain compress and write on a second thread. The sink must then stay
+    // where it is, and a failure shows at a later call.
+    bool writes_behind;
+    struct {
+        Buffer bytes;
+        pthread_t thread;
+        bool is_running;
+        weft_error error;
+    } behind;
 } Sink;
 
 // "-" is standard output. A name that ends in .gz or .zst compresses.
 bool sink_open(Sink *sink, const char *path, weft_error *error);
+// Returns when everything has been written.
 bool sink_flush(Sink *sink, weft_error *error);
+// For sink_drain.
+bool sink_hand_over(Sink *sink, weft_error *error);
 
 // Writes the buffer out once there is enough of it.
 static inline bool sink_drain(Sink *sink, weft_error *error) {
-    return (sink->buffer.size < SINK_FLUSH_SIZE && !sink->buffer.failed) || sink_flush(sink, error);
+    return (sink->buffer.size < SINK_FLUSH_SIZE && !sink->buffer.failed) ||
+           sink_hand_over(sink, error);
 }
 
 bool sink_finish(Sink *sink, weft_error *error);

@@ -72,9 +72,9 @@ static bool finish_cue(Gatherer *gatherer, int64_t ts, int64_t end, int64_t id, 
                       buffer_text(&gatherer->payload), error);
 }
 
-static void add_label(Gatherer *gatherer, Place *place, SliceLabel label) {
+static void add_label(Gatherer *gatherer, Place *place, const SliceLabel *label) {
     place->has_slices = true;
-    gatherer->playback->player->encode(gatherer->playback->writer, &label, &gatherer->payload);
+    gatherer->playback->player->encode(gatherer->playback->writer, label, &gatherer->payload);
 }
 
 static Place *cpu_track(Roster *roster, int source, int64_t cpu, const char *suffix) {
@@ -130,8 +130,8 @@ static bool add_slice(Gatherer *gatherer, const Batch *batch, size_t row, weft_e
     buffer_add(&gatherer->payload, outs->values.items, outs->values.count * sizeof(int64_t));
     buffer_add(&gatherer->payload, ins->values.items, ins->values.count * sizeof(int64_t));
     add_label(gatherer, place,
-              (SliceLabel){batch_text(batch, NAME, row), batch_text(batch, CATEGORY, row),
-                           batch_text(batch, ARGS, row)});
+              &(SliceLabel){batch_text(batch, NAME, row), batch_text(batch, CATEGORY, row),
+                            batch_text(batch, ARGS, row)});
     return finish_cue(gatherer, ts, end_of(gatherer, ts, batch_int(batch, DUR, row)), id, error);
 }
 
@@ -175,7 +175,7 @@ static bool add_event(Gatherer *gatherer, const Batch *batch, size_t row, weft_e
     if (ts == UNKNOWN)
         ts = (int64_t)gatherer->playback->tally.untimed_events++;
     start_cue(gatherer, CUE_SLICE, place, 0);
-    add_label(gatherer, place, label);
+    add_label(gatherer, place, &label);
     return finish_cue(gatherer, ts, ts, INT64_MAX, error);
 }
 
@@ -271,7 +271,7 @@ static void cue_run_as_slice(Gatherer *gatherer, const Batch *batch, size_t row)
         cpu_track(gatherer->roster, source_of(batch, row), batch_int(batch, CPU, row), "");
     start_cue(gatherer, CUE_SLICE, track, 0);
     add_label(gatherer, track,
-              (SliceLabel){batch_text(batch, COMM, row), text_of("sched"), buffer_text(args)});
+              &(SliceLabel){batch_text(batch, COMM, row), text_of("sched"), buffer_text(args)});
 }
 
 static void cue_run(Gatherer *gatherer, const Batch *batch, size_t row) {
@@ -293,7 +293,7 @@ static bool add_run(Gatherer *gatherer, const Batch *batch, size_t row, weft_err
     if (!has_cpu || !is_timed(gatherer, batch, row))
         return true;
     int64_t ts = batch_int(batch, TS, row), end = end_of(gatherer, ts, batch_int(batch, DUR, row));
-    if (!playback->player->run) {
+    if (!playback->player->run || (__int128_t)ts + playback->shift_ns < playback->runs_from) {
         playback->tally.runs_as_slices++;
         cue_run_as_slice(gatherer, batch, row);
         return finish_cue(gatherer, ts, end, 0, error);

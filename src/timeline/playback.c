@@ -57,17 +57,17 @@ static bool take_flow_ends(Stage *stage, size_t count, weft_text *payload) {
     return true;
 }
 
-static bool play_slice(Stage *stage, PlayedSlice slice) {
+static bool play_slice(Stage *stage, PlayedSlice *slice) {
     Playback *playback = stage->playback;
-    if (!take_flow_ends(stage, slice.flow_count, &slice.label) ||
-        !lanes_open(&slice.place->lanes, slice.end, &slice.lane))
+    if (!take_flow_ends(stage, slice->flow_count, &slice->label) ||
+        !lanes_open(&slice->place->lanes, slice->end, &slice->lane))
         return false;
-    slice.flows = stage->flows.items;
-    playback->player->begin(playback->writer, &slice);
-    if (slice.end == slice.ts) {
-        lanes_close(&slice.place->lanes, slice.lane);
-    } else if (slice.end != NEVER) {
-        if (!vec_push(&stage->open, (OpenSlice){slice.end, slice.place, slice.lane}))
+    slice->flows = stage->flows.items;
+    playback->player->begin(playback->writer, slice);
+    if (slice->end == slice->ts) {
+        lanes_close(&slice->place->lanes, slice->lane);
+    } else if (slice->end != NEVER) {
+        if (!vec_push(&stage->open, (OpenSlice){slice->end, slice->place, slice->lane}))
             return false;
         heap_added(&stage->open, ends_sooner);
     }
@@ -121,11 +121,11 @@ static bool play_cue(Stage *stage, const SortRecord *record, weft_error *error) 
         playback->player->count(playback->writer, ts, place, value);
     } else if (cue.kind == CUE_RUN) {
         play_run(playback, ts, shifted(playback, record->key.third), place, payload);
-    } else if (!play_slice(stage, (PlayedSlice){.ts = ts,
-                                                .end = shifted(playback, ~record->key.second),
-                                                .place = place,
-                                                .label = payload,
-                                                .flow_count = cue.flow_count})) {
+    } else if (!play_slice(stage, &(PlayedSlice){.ts = ts,
+                                                 .end = shifted(playback, ~record->key.second),
+                                                 .place = place,
+                                                 .label = payload,
+                                                 .flow_count = cue.flow_count})) {
         return fail_memory(error);
     }
     return playback->player->drain(playback->writer, error);
@@ -200,7 +200,10 @@ void playback_add_notes(const Playback *playback, Buffer *notes) {
                "counter rows left out for having no value");
     note_count(notes, playback->tally.unplaced_runs, "runs left out for having no CPU");
     note_count(notes, playback->tally.runs_as_slices,
-               "runs of sched written as slices on a track for each CPU");
+               playback->player->run
+                   ? "runs from before the carried trace's ftrace data, which readers would skip, "
+                     "written as slices on a track for each CPU"
+                   : "runs of sched written as slices on a track for each CPU");
     note_count(notes, playback->flow_count - MIN(playback->flow_count, playback->tally.whole_flows),
                "flows left out for lacking a slice at one end");
     note_count(notes, playback->tally.reversed_flows,

@@ -59,6 +59,7 @@ typedef struct Playback {
     void *writer;
     Roster roster;
     int64_t shift_ns;    // added to every time
+    int64_t runs_from;   // runs that start before it, once shifted, become slices
     bool skips_pmu;      // of the kept source, whose other rows are always skipped
     bool has_fixed_zero; // rows before time 0 are left out; otherwise all move to make room
 

@@ -152,6 +152,33 @@ def test_nothing_is_lost_before_a_carried_inputs_time_zero(weft):
     assert weft.row("all.pftrace", "SELECT count(*), min(ts) FROM slice") == (4, 0)
 
 
+def with_early_runs(weft):
+    """Ftrace data counts from 150 ns, after the second input's first run has started."""
+    started = encode((8, START + 150), (69, encode((2, 1))))
+    first = weft.write("a.pftrace", trace_of([*recording("a"), started]))
+    later = switch(START + 500, 0, 11), switch(START + 700, 11, 0)
+    second = weft.write("b.pftrace", trace_of(recording("b", *later)))
+    return weft("merge", first, second, "-o", "all.pftrace").stderr
+
+
+EARLY_RUNS = f"SELECT ts - {START}, dur FROM slice WHERE category = 'sched'"
+LATER_RUNS = f"SELECT ts - {START}, dur FROM sched WHERE cpu = 1 AND dur > 0 ORDER BY ts"
+
+
+def test_runs_before_the_carried_ftrace_data_become_slices(weft):
+    assert b"written as slices on a track for each CPU: 1" in with_early_runs(weft)
+    assert weft.rows("all.pftrace", EARLY_RUNS) == [(100, 300)]
+    assert weft.rows("all.pftrace", LATER_RUNS) == [(400, 100), (500, 200)]
+
+
+@needs_trace_processor
+def test_the_trace_processor_has_every_run_of_a_later_input(weft):
+    with_early_runs(weft)
+    path = weft.folder / "all.pftrace"
+    assert ask_processor(path, EARLY_RUNS) == [["100", "300"]]
+    assert ask_processor(path, LATER_RUNS) == [["400", "100"], ["500", "200"]]
+
+
 def with_rates(weft):
     events = [counters(START + 100 * i, 100 * i) for i in (1, 2, 3)]
     weft("convert", weft.write("a.pftrace", trace_of(recording("a", *events))), "-o", "1.pftrace")

@@ -258,6 +258,7 @@ static bool write_document(ChromeWriter *writer, Conversion *conversion, weft_er
     playback->roster.limits = (NumberLimits){0, INT32_MAX, 0, INT32_MAX, false};
     playback->roster.kept_source = NO_SOURCE;
     writer->out = &writer->sink->buffer;
+    writer->sink->writes_behind = conversion->catalog->traces.items[0]->threads > 1;
     if (!roster_load(&playback->roster, error) || !playback_gather(playback, error) ||
         !playback_play(playback, error))
         return false;

@@ -4,6 +4,7 @@
 #include "formats/perfetto/fields.h"
 #include "formats/perfetto/packets.h"
 #include "formats/perfetto/perfetto.h"
+#include "formats/perfetto/reader.h"
 
 // Ids are counted up from small numbers or else random, and weft's go between the two kinds.
 // The trace processor numbers legacy flows itself, from 0.
@@ -13,7 +14,7 @@
 typedef struct Carrier {
     Carried *carried;
     bool is_followed; // by packets of weft's own
-    Map sequences, cpus;
+    Map sequences;
     uint64_t last_sequence;
     uint64_t dropped_barriers;
     bool failed;
@@ -62,23 +63,9 @@ static void see_descriptor(Carrier *carrier, weft_text descriptor) {
         *known = uuid;
 }
 
-// Ftrace data counts from when the last CPU's buffer starts.
-static void see_bundle(Carrier *carrier, weft_text bundle) {
-    Carried *carried = carrier->carried;
-    uint64_t cpu = 0, start = 0;
-    WireField field;
-    for (Cursor cursor = cursor_of(bundle); cursor_field(&cursor, &field);) {
-        if (field.number == PF_BUNDLE_CPU)
-            cpu = (uint32_t)field.value;
-        else if (field.number == PF_BUNDLE_LAST_READ_TIMESTAMP ||
-                 field.number == PF_BUNDLE_PREVIOUS_END_TIMESTAMP)
-            start = field.value;
-    }
-    bool is_first = false;
-    carrier->failed |= !map_put(&carrier->cpus, KEY_OF(cpu), 0, &is_first);
-    carried->cpu_count = MAX(carried->cpu_count, (int64_t)cpu + 1);
-    if (is_first)
-        carried->ftrace_start = MAX(carried->ftrace_start, start);
+static void see_bundle(Carried *carried, weft_text bundle) {
+    int64_t cpu = (uint32_t)find_field(bundle, PF_BUNDLE_CPU).value;
+    carried->cpu_count = MAX(carried->cpu_count, cpu + 1);
 }
 
 static uint64_t take_number(weft_text *rest) {
@@ -103,10 +90,7 @@ static void see_kernel(Carried *carried, weft_text system_info) {
 }
 
 // Whether it promises that nothing older follows, which lets readers drop what does.
-static bool see_service_event(Carried *carried, weft_text packet, weft_text event) {
-    if (find_field(event, PF_SERVICE_TRACING_STARTED).value)
-        carried->ftrace_start =
-            MAX(carried->ftrace_start, find_field(packet, PF_PACKET_TIMESTAMP).value);
+static bool is_flush_marker(weft_text event) {
     return find_field(event, PF_SERVICE_ALL_FLUSHED).value ||
            find_field(event, PF_SERVICE_BUFFERS_READ).value;
 }
@@ -132,13 +116,13 @@ static bool see_packet(Carrier *carrier, weft_text packet) {
         else if (field.number == PF_PACKET_TRACK_DESCRIPTOR)
             see_descriptor(carrier, field.bytes);
         else if (field.number == PF_PACKET_FTRACE_EVENTS)
-            see_bundle(carrier, field.bytes);
+            see_bundle(carried, field.bytes);
         else if (field.number == PF_PACKET_CLOCK_SNAPSHOT)
             carried->clock = perfetto_clock_id(carried->trace);
         else if (field.number == PF_PACKET_SYSTEM_INFO)
             see_kernel(carried, field.bytes);
         else if (field.number == PF_PACKET_SERVICE_EVENT)
-            is_barrier = see_service_event(carried, packet, field.bytes);
+            is_barrier = is_flush_marker(field.bytes);
     }
     carrier->dropped_barriers += is_barrier;
     return !is_barrier;
@@ -245,13 +229,14 @@ static bool find_followers(const Conversion *conversion, Carrier *carrier, weft_
 }
 
 bool carry_first_trace(Carried *carried, Conversion *conversion, weft_error *error) {
-    *carried = (Carried){.sequence = 1};
+    *carried = (Carried){.sequence = 1, .ftrace_start = INT64_MIN};
     if (!choose_trace(carried, conversion, error))
         return false;
     const Trace *trace = carried->trace;
     if (!trace)
         return true;
     carried->last_id = LAST_SMALL_ID;
+    carried->ftrace_start = ((const PerfettoReader *)trace->reader)->index.all_cpus_start;
     Carrier carrier = {.carried = carried};
     bool ok = find_followers(conversion, &carrier, error) &&
               copy_packets(&carrier, &conversion->output.file, error);
@@ -268,7 +253,6 @@ bool carry_first_trace(Carried *carried, Conversion *conversion, weft_error *err
     note_count(&conversion->notes, carrier.dropped_barriers,
                "flush markers left out, since readers would drop the older events that follow");
     map_free(&carrier.sequences);
-    map_free(&carrier.cpus);
     return ok;
 }
 

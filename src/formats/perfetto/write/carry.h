@@ -14,7 +14,7 @@ typedef struct Carried {
     uint64_t last_id;  // track uuids and flow ids above it are free
     uint32_t clock;    // its primary clock, or 0 if it has no snapshot
     int64_t cpu_count;
-    uint64_t ftrace_start; // readers skip the switches before this boottime
+    int64_t ftrace_start; // readers skip the switches before this time
     StateCoding states;
     bool has_pmu_tracks;
     bool is_alone;    // nothing is to be added, and so the rest was not looked for

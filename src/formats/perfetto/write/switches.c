@@ -125,8 +125,6 @@ void switches_add(Switches *switches, const PlayedRun *run) {
     }
     Task next = {run->thread ? run->thread->number : 0,
                  run->priority == UNKNOWN ? DEFAULT_PRIORITY : run->priority, run->comm};
-    switches->hidden_runs +=
-        (uint64_t)run->ts + (uint64_t)switches->to_boottime_ns < switches->carried->ftrace_start;
     if (cpu->has_run)
         end_run(switches, cpu, run, next);
     switch_to(switches, cpu, run->ts, next);
@@ -149,9 +147,6 @@ void switches_finish(Switches *switches, Buffer *notes) {
     note_count(notes, switches->changed_states,
                "end states that lost a letter ftrace has no bit for");
     note_count(notes, switches->moved_cpus, "CPUs renumbered to follow those of other inputs");
-    note_count(
-        notes, switches->hidden_runs,
-        "runs that readers will skip, since they start before the carried trace's ftrace data");
     note_count(notes, switches->homeless_runs,
                "runs left out, since Perfetto holds only 1024 CPUs");
 }

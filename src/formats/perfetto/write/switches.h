@@ -11,7 +11,7 @@ typedef struct Switches {
     int64_t to_boottime_ns; // ftrace's clock less the playback's
 
     Map cpus;
-    uint64_t gaps, shortened_runs, changed_states, moved_cpus, homeless_runs, hidden_runs;
+    uint64_t gaps, shortened_runs, changed_states, moved_cpus, homeless_runs;
 } Switches;
 
 void switches_add(Switches *switches, const PlayedRun *run);

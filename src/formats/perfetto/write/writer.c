@@ -97,6 +97,7 @@ static bool write_tables(PerfettoWriter *writer, Conversion *conversion, weft_er
     playback->roster.kept_source = carried->trace ? carried->trace->id : NO_SOURCE;
     playback->shift_ns = carried->trace ? -carried->trace->offset_ns : 0;
     playback->has_fixed_zero = carried->trace != NULL;
+    playback->runs_from = carried->ftrace_start;
     playback->skips_pmu = carried->has_pmu_tracks;
     writer->sequence = (Sequence){.out = out, .roster = &playback->roster, .carried = carried};
     writer->switches = (Switches){.out = out, .roster = &playback->roster, .carried = carried};
@@ -115,8 +116,10 @@ static bool write_tables(PerfettoWriter *writer, Conversion *conversion, weft_er
 
 static bool write_perfetto(Conversion *conversion, weft_error *error) {
     PerfettoWriter writer = {.sink = output_file(&conversion->output, error)};
-    bool ok = writer.sink &&
-              (!writer.sink->deflater || deflater_prefer_size(writer.sink->deflater) ||
+    if (!writer.sink)
+        return false;
+    writer.sink->writes_behind = conversion->catalog->traces.items[0]->threads > 1;
+    bool ok = (!writer.sink->deflater || deflater_prefer_size(writer.sink->deflater) ||
                fail_memory(error)) &&
               carry_first_trace(&writer.carried, conversion, error) &&
               (writer.carried.is_alone || write_tables(&writer, conversion, error));
