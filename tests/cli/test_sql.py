@@ -115,7 +115,7 @@ def test_the_shell_completes_remembers_and_survives_ctrl_c(weft):
     shell.type(b"\x03", b"interrupted")
     shell.type(b"", b"weft> ")
     shell.type(b"SELECT upper(kind) || ';'\n", b"... ")
-    shell.type(b"FROM gem5_hea\t;\n", b"INST;")
+    shell.type(b"FROM gem5_head\t;\n", b"INST;")
     shell.leave()
 
     later = Terminal(weft.folder, "sql", GEM5)
