@@ -27,7 +27,7 @@ test:
 	@$(CONFIGURE) -DWEFT_BUILD_TESTS=ON
 	@$(COMPILE)
 	cd $(BUILD) && ctest --output-on-failure --parallel $(JOBS)
-	WEFT_BUILD=$(BUILD) $(PYTHON) -m pytest -q
+	WEFT_BUILD=$(BUILD) $(PYTHON) -m pytest -q -n $(JOBS) --dist loadfile
 
 bench:
 	@scripts/setup bench

@@ -1,6 +1,6 @@
 """Fills a corpus for each fuzzer from the samples and from the files that the tests generate.
 
-Usage: seed.py BUILD CORPUS [FOLDER...]. Given folders, it takes those in place of running the tests.
+Usage: seed.py BUILD CORPUS [FOLDER...]. Folders, if given, stand in for running the tests.
 """
 
 import gzip

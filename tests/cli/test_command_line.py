@@ -133,7 +133,10 @@ def test_a_closed_pipe_is_quiet(weft):
 
 
 def test_rewrite_filters_and_keeps_file_order(weft):
-    rewrite = "gem5_inst=SELECT * REPLACE (pc + 1 AS pc) FROM gem5_inst WHERE type_name = 'MemRead' ORDER BY hash(pos);"
+    rewrite = (
+        "gem5_inst=SELECT * REPLACE (pc + 1 AS pc) FROM gem5_inst "
+        "WHERE type_name = 'MemRead' ORDER BY hash(pos);"
+    )
     weft("convert", GEM5, "--to", "gem5", "-o", "reads.pb.zst", "--rewrite", rewrite)
     want = weft.rows(
         GEM5, "SELECT tick, pc + 1, mem_addr FROM gem5_inst WHERE type_name = 'MemRead'"
@@ -176,8 +179,8 @@ def test_reports_by_name_and_from_a_file(weft):
         "own.sql", "\ufeff-- My sums\r\nSELECT sum(dur) AS busy_ns, 2048 AS bytes FROM slice;\r\n"
     )
     assert (
-        weft.text("report", trace, "-i", own).split()
-        == "My sums (own) busy bytes ------- -------- 6.00 ms 2.00 KiB".split()
+        " ".join(weft.text("report", trace, "-i", own).split())
+        == "My sums (own) busy bytes ------- -------- 6.00 ms 2.00 KiB"
     )
     assert weft.text("report", trace, "-i", own, "-f", "csv") == "busy_ns,bytes\n6000000,2048\n"
     weft("report", trace, "--only", "nothing", status=2)

@@ -70,7 +70,10 @@ def test_tables_are_listed_and_views_say_what_they_need(weft):
 
 
 def test_a_large_sort_spills_within_the_limit(weft):
-    query = "SELECT count(*), min(n) FROM (SELECT row_number() OVER (ORDER BY hash(range)) AS n FROM range(4000000))"
+    query = (
+        "SELECT count(*), min(n) "
+        "FROM (SELECT row_number() OVER (ORDER BY hash(range)) AS n FROM range(4000000))"
+    )
     assert weft.row([GEM5, "--memory-limit", "64MiB"], query) == (4000000, 1)
 
 

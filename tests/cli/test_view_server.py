@@ -67,7 +67,8 @@ def test_totals_equal_sql(served):
     start, end = 1_234_567, 87_654_321
     want = weft.rows(
         trace,
-        f"SELECT name, count(*), sum(least(ts + dur, {end}) - greatest(ts, {start})) AS t FROM slice WHERE ts < {end} AND ts + dur > {start} GROUP BY 1 ORDER BY t DESC",
+        f"SELECT name, count(*), sum(least(ts + dur, {end}) - greatest(ts, {start})) AS t "
+        f"FROM slice WHERE ts < {end} AND ts + dur > {start} GROUP BY 1 ORDER BY t DESC",
     )
     got = view.ask("totals", "0-2", start=start, span=end - start)["rows"]
     assert [(name, int(count), int(time)) for name, count, time in got] == want
