@@ -59,8 +59,10 @@ static bool is_unfinished_record(Cursor bytes) {
 static const uint8_t *hop(const uint8_t *at, const uint8_t *end, uint64_t *index) {
     uint64_t count = 0;
     for (size_t size; (size = *at) < 0x80 && size < (size_t)(end - at) && at[1] == FIRST_TAG;
-         count++)
+         count++) {
+        __builtin_prefetch(at + 2 * KIB); // another core may have just inflated these bytes
         at += size + 1;
+    }
     *index += count;
     return at;
 }
