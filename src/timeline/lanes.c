@@ -33,6 +33,18 @@ void lanes_close(Lanes *lanes, size_t lane) {
         (void)vec_push(&lanes->empty, lane);
 }
 
+bool lanes_place_instant(Lanes *lanes, int64_t ts, size_t *lane, size_t *overflow) {
+    if (!lanes_open(lanes, ts, lane))
+        return false;
+    lanes_close(lanes, *lane);
+    if (lanes->instant_ts != ts)
+        lanes->instant_count = 0;
+    lanes->instant_ts = ts;
+    size_t depth = lanes->lanes.items[*lane].open_ends.count + lanes->instant_count++;
+    *overflow = depth / MAX_DEPTH;
+    return true;
+}
+
 void lanes_free(Lanes *lanes) {
     for (size_t i = 0; i < lanes->lanes.count; i++)
         vec_free(&lanes->lanes.items[i].open_ends);

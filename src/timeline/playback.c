@@ -1,4 +1,6 @@
 // The second half of a playback: from sorted cues to the writer's calls.
+#include <stdio.h>
+
 #include "base/heap.h"
 #include "timeline/cue.h"
 #include "timeline/tables.h"
@@ -57,16 +59,29 @@ static bool take_flow_ends(Stage *stage, size_t count, weft_text *payload) {
     return true;
 }
 
+static bool place_instant(Roster *roster, PlayedSlice *slice) {
+    size_t overflow;
+    if (!lanes_place_instant(&slice->place->lanes, slice->ts, &slice->lane, &overflow))
+        return false;
+    if (!overflow)
+        return true;
+    char name[48];
+    snprintf(name, sizeof name, "more instants %zu", overflow);
+    slice->place = roster_child(roster, slice->place, text_of(name));
+    return !roster->failed &&
+           lanes_place_instant(&slice->place->lanes, slice->ts, &slice->lane, &overflow);
+}
+
 static bool play_slice(Stage *stage, PlayedSlice *slice) {
     Playback *playback = stage->playback;
+    bool is_instant = slice->end == slice->ts;
     if (!take_flow_ends(stage, slice->flow_count, &slice->label) ||
-        !lanes_open(&slice->place->lanes, slice->end, &slice->lane))
+        !(is_instant ? place_instant(&playback->roster, slice)
+                     : lanes_open(&slice->place->lanes, slice->end, &slice->lane)))
         return false;
     slice->flows = stage->flows.items;
     playback->player->begin(playback->writer, slice);
-    if (slice->end == slice->ts) {
-        lanes_close(&slice->place->lanes, slice->lane);
-    } else if (slice->end != NEVER) {
+    if (!is_instant && slice->end != NEVER) {
         if (!vec_push(&stage->open, (OpenSlice){slice->end, slice->place, slice->lane}))
             return false;
         heap_added(&stage->open, ends_sooner);

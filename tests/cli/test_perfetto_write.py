@@ -100,6 +100,27 @@ def test_slices_that_never_end_share_lanes_within_the_depth_limit(weft):
     assert len(set(trace.pick("uuid"))) == 20
 
 
+def write_burst(weft):
+    """Instants of one time, inside slices that nest 300 deep."""
+    where = {"name": "n", "pid": 1, "tid": 1}
+    events = [{"ph": "X", **where, "ts": i, "dur": 1000 - 2 * i} for i in range(300)]
+    events += [{"ph": "i", **where, "ts": 500}] * 10000
+    weft("convert", weft.write("burst.json", json.dumps(events)), "-o", "burst.pftrace")
+    return weft.folder / "burst.pftrace"
+
+
+def test_a_burst_of_instants_is_spread_over_tracks(weft):
+    query = "SELECT max(n), sum(n) FROM (SELECT count(*) AS n FROM slice GROUP BY track_id)"
+    assert weft.row(write_burst(weft), query) == (500, 10300)
+
+
+@needs_trace_processor
+def test_the_trace_processor_keeps_a_burst_of_instants(weft):
+    path = write_burst(weft)
+    assert ask_processor(path, "SELECT count(*) FROM slice") == [["10300"]]
+    assert processor_errors(path) == []
+
+
 def test_arguments_keep_their_types(weft):
     deep = "[" * 70 + "]" * 70
     given = [json.dumps(ARGS), "[1]", '{"huge":18446744073709551616}', f'{{"deep":{deep}}}']
@@ -272,3 +293,11 @@ def test_one_thread_and_many_write_the_same_bytes(weft):
     assert gzip.decompress(packed) == one
     assert len(packed) < 1.01 * len(gzip.compress(one, 6))
     assert weft.row("-", "SELECT count(*), sum(dur) FROM slice", stdin=one) == (40000, 280000000)
+
+
+@pytest.mark.parametrize("target", ["perfetto", "chrome"])
+def test_a_failure_of_the_writing_thread_is_reported(weft, target):
+    query = "slice=SELECT range AS ts, 1 AS dur, 'n' AS name FROM range(200000)"
+    arguments = weft.write("a.json", '[{"ph":"i","ts":1}]'), "--rewrite", query, "--to", target
+    done = weft("convert", *arguments, "--threads", 2, "-o", "/dev/full", status=1)
+    assert b"No space left" in done.stderr
