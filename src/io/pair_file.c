@@ -43,6 +43,53 @@ bool pair_file_read(const PairFile *file, uint64_t first, size_t count, Pair *pa
     return scratch_read_at(file->fd, first * sizeof *pairs, pairs, count * sizeof *pairs, error);
 }
 
+static bool sort_pairs(Sorter *sorter, const Pair *pairs, size_t count, weft_error *error) {
+    for (size_t i = 0; i < count; i++)
+        if (!sorter_add(sorter, (SortKey){pairs[i].key, pairs[i].value, 0}, (weft_text){0}, error))
+            return false;
+    return true;
+}
+
+static bool start_sorting(PairWriter *writer, weft_error *error) {
+    Pair block[PAIRS_PER_BLOCK];
+    bool ok = (writer->sorter = sorter_open(SORTER_MEMORY / 4, error)) != NULL;
+    for (uint64_t first = 0; ok && first < writer->file.count; first += PAIRS_PER_BLOCK)
+        ok = pair_file_read(&writer->file, first, PAIRS_PER_BLOCK, block, error) &&
+             sort_pairs(writer->sorter, block, PAIRS_PER_BLOCK, error);
+    pair_file_close(&writer->file);
+    return ok && sort_pairs(writer->sorter, writer->block, writer->count, error);
+}
+
+bool pair_writer_add(PairWriter *writer, Pair pair, weft_error *error) {
+    Pair last = writer->last;
+    bool steps_back = (writer->count || writer->file.count) &&
+                      (pair.key < last.key || (pair.key == last.key && pair.value < last.value));
+    if (!writer->sorter && steps_back && !start_sorting(writer, error))
+        return false;
+    if (writer->sorter)
+        return sort_pairs(writer->sorter, &pair, 1, error);
+    writer->last = writer->block[writer->count++] = pair;
+    if (writer->count < PAIRS_PER_BLOCK)
+        return true;
+    writer->count = 0;
+    return write_block(&writer->file, writer->block, PAIRS_PER_BLOCK, error);
+}
+
+bool pair_writer_finish(PairWriter *writer, PairFile *file, weft_error *error) {
+    if (writer->sorter)
+        return pair_file_build(file, writer->sorter, error);
+    if (writer->count && !write_block(&writer->file, writer->block, writer->count, error))
+        return false;
+    *file = writer->file;
+    writer->file = (PairFile){0};
+    return true;
+}
+
+void pair_writer_free(PairWriter *writer) {
+    pair_file_close(&writer->file);
+    sorter_close(writer->sorter);
+}
+
 // The first block that could hold the key.
 static size_t find_block(const PairFile *file, size_t likely, int64_t key) {
     const int64_t *last = file->last_keys.items;

@@ -24,6 +24,19 @@ void pair_file_close(PairFile *file);
 bool pair_file_read(const PairFile *file, uint64_t first, size_t count, Pair *pairs,
                     weft_error *error);
 
+// Builds a file from pairs in any order. If they come in order, no sort is needed.
+// Start it zeroed.
+typedef struct PairWriter {
+    PairFile file;
+    Pair block[PAIRS_PER_BLOCK], last;
+    size_t count;
+    Sorter *sorter; // takes over at the first pair out of order
+} PairWriter;
+
+bool pair_writer_add(PairWriter *writer, Pair pair, weft_error *error);
+bool pair_writer_finish(PairWriter *writer, PairFile *file, weft_error *error);
+void pair_writer_free(PairWriter *writer);
+
 // One thread's place in a file. Start it zeroed. Nearby keys cost no read.
 typedef struct PairCursor {
     size_t block, count;

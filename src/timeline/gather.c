@@ -12,7 +12,7 @@ const char *const PLAYBACK_TABLES[] = {"process", "thread", "track", "slice", "f
 typedef struct Gatherer {
     Playback *playback;
     Roster *roster;
-    Sorter *outs, *ins;
+    PairWriter outs, ins;
     PairCursor out_cursor, in_cursor;
     Buffer payload, args;
 } Gatherer;
@@ -89,20 +89,17 @@ static bool add_flow(Gatherer *gatherer, const Batch *batch, size_t row, weft_er
     int64_t flow = (int64_t)gatherer->playback->flow_count++;
     int64_t out = batch_int(batch, 0, row), in = batch_int(batch, 1, row);
     return out == UNKNOWN || in == UNKNOWN ||
-           (sorter_add(gatherer->outs, (SortKey){out, 2 * flow, 0}, text_of(""), error) &&
-            sorter_add(gatherer->ins, (SortKey){in, 2 * flow + 1, 0}, text_of(""), error));
+           (pair_writer_add(&gatherer->outs, (Pair){out, 2 * flow}, error) &&
+            pair_writer_add(&gatherer->ins, (Pair){in, 2 * flow + 1}, error));
 }
 
 static bool gather_flows(Gatherer *gatherer, Catalog *catalog, weft_error *error) {
     static const char *const columns[] = {"slice_out", "slice_in", NULL};
-    gatherer->outs = sorter_open(SORTER_MEMORY / 4, error);
-    gatherer->ins = sorter_open(SORTER_MEMORY / 4, error);
-    bool ok = gatherer->outs && gatherer->ins &&
-              visit_table(gatherer, catalog, "flow", columns, add_flow, error) &&
-              pair_file_build(&gatherer->playback->flows_out, gatherer->outs, error) &&
-              pair_file_build(&gatherer->playback->flows_in, gatherer->ins, error);
-    sorter_close(gatherer->outs);
-    sorter_close(gatherer->ins);
+    bool ok = visit_table(gatherer, catalog, "flow", columns, add_flow, error) &&
+              pair_writer_finish(&gatherer->outs, &gatherer->playback->flows_out, error) &&
+              pair_writer_finish(&gatherer->ins, &gatherer->playback->flows_in, error);
+    pair_writer_free(&gatherer->outs);
+    pair_writer_free(&gatherer->ins);
     return ok;
 }
 

@@ -7,8 +7,12 @@
 typedef enum Role { ROLE_RUNTIME, ROLE_DRIVER, ROLE_WORK } Role;
 
 typedef struct Activity {
-    int64_t slice, ts, pid, role;
+    int64_t slice, pid;
+    uint8_t role;
+    int64_t ts; // a sorter has it in the key, and what comes before as the payload
 } Activity;
+
+#define PAYLOAD_SIZE (offsetof(Activity, role) + 1)
 
 typedef VEC(Activity) Activities;
 
@@ -20,10 +24,11 @@ static bool add_activities(void *sorter, const Batch *batch, weft_error *error) 
         Role role = ROLE_WORK;
         if (batch->column_count > API)
             role = text_is(batch_text(batch, API, row), "runtime") ? ROLE_RUNTIME : ROLE_DRIVER;
-        Activity activity = {local_id(batch_int(batch, SLICE, row)), batch_int(batch, TS, row),
-                             batch_int(batch, PID, row), role};
+        Activity activity = {local_id(batch_int(batch, SLICE, row)), batch_int(batch, PID, row),
+                             role, batch_int(batch, TS, row)};
         SortKey key = {batch_int(batch, CORRELATION, row), role == ROLE_WORK, activity.ts};
-        if (key.first != UNKNOWN && !sorter_add(sorter, key, KEY_OF(activity), error))
+        if (key.first != UNKNOWN &&
+            !sorter_add(sorter, key, (weft_text){(const char *)&activity, PAYLOAD_SIZE}, error))
             return false;
     }
     return true;
@@ -46,15 +51,15 @@ static const Activity *choose_call(const Activities *calls, size_t begun, const 
     return chosen;
 }
 
-static bool match(Sorter *activities, Sorter *flows, weft_error *error) {
+static bool match(Sorter *activities, PairWriter *flows, weft_error *error) {
     Activities calls = {0};
     int64_t correlation = UNKNOWN;
     size_t begun = 0;
     const SortRecord *record;
     bool ok = sorter_next(activities, &record, error);
     while (ok && record) {
-        Activity activity;
-        memcpy(&activity, record->payload.data, sizeof activity);
+        Activity activity = {.ts = record->key.third};
+        memcpy(&activity, record->payload.data, PAYLOAD_SIZE);
         if (record->key.first != correlation)
             calls.count = begun = 0;
         correlation = record->key.first;
@@ -62,8 +67,7 @@ static bool match(Sorter *activities, Sorter *flows, weft_error *error) {
             while (begun < calls.count && calls.items[begun].ts <= activity.ts)
                 begun++;
             const Activity *call = choose_call(&calls, begun, &activity);
-            ok = !call ||
-                 sorter_add(flows, (SortKey){call->slice, activity.slice, 0}, text_of(""), error);
+            ok = !call || pair_writer_add(flows, (Pair){call->slice, activity.slice}, error);
         } else {
             ok = vec_push(&calls, activity) || fail_memory(error);
         }
@@ -79,17 +83,17 @@ static bool find_launches(Trace *trace, weft_error *error) {
     static const int op_columns[] = {OP_CORRELATION_ID, OP_SLICE_ID, OP_TS, OP_PID};
     const Table *calls = trace_table(trace, "gpu_call"), *ops = trace_table(trace, "gpu_op");
     // Small, because this runs in the middle of joins that have taken all the memory they may.
-    Sorter *activities = sorter_open(SORTER_MEMORY / 2, error),
-           *flows = sorter_open(SORTER_MEMORY / 4, error);
+    Sorter *activities = sorter_open(SORTER_MEMORY / 2, error);
+    PairWriter flows = {0};
     bool ok =
-        ((calls && ops) || fail_memory(error)) && activities && flows &&
+        ((calls && ops) || fail_memory(error)) && activities &&
         table_visit(calls, call_columns, COUNT_OF(call_columns), add_activities, activities,
                     error) &&
         table_visit(ops, op_columns, COUNT_OF(op_columns), add_activities, activities, error) &&
-        match(activities, flows, error) &&
-        pair_file_build(&trace->timeline->launches, flows, error);
+        match(activities, &flows, error) &&
+        pair_writer_finish(&flows, &trace->timeline->launches, error);
     sorter_close(activities);
-    sorter_close(flows);
+    pair_writer_free(&flows);
     return ok;
 }
 

@@ -91,11 +91,35 @@ static void pair_file_finds_every_value_of_a_key(void **state) {
     sorter_close(sorter);
 }
 
+static void pair_writer_sorts_wherever_the_order_breaks(void **state) {
+    (void)state;
+    enum { COUNT = 3 * PAIRS_PER_BLOCK + 7 };
+    static const int64_t places_of_least[] = {0, 1, PAIRS_PER_BLOCK, COUNT - 1};
+    for (size_t i = 0; i < COUNT_OF(places_of_least); i++) {
+        weft_error error;
+        PairWriter writer = {0};
+        PairFile file = {0};
+        for (int64_t at = 0; at < COUNT; at++) {
+            int64_t rank = at == places_of_least[i] ? 0 : at + (at < places_of_least[i]);
+            assert_ok(pair_writer_add(&writer, (Pair){rank / 2 - 9, rank}, &error), error);
+        }
+        assert_ok(pair_writer_finish(&writer, &file, &error), error);
+        pair_writer_free(&writer);
+        Pair pairs[COUNT];
+        assert_int_equal(file.count, COUNT);
+        assert_ok(pair_file_read(&file, 0, COUNT, pairs, &error), error);
+        for (int64_t rank = 0; rank < COUNT; rank++)
+            assert_true(pairs[rank].key == rank / 2 - 9 && pairs[rank].value == rank);
+        pair_file_close(&file);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(spilled_sort_is_ordered_and_stable),
         cmocka_unit_test(spilled_keys_and_payloads_come_back_whole),
         cmocka_unit_test(pair_file_finds_every_value_of_a_key),
+        cmocka_unit_test(pair_writer_sorts_wherever_the_order_breaks),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
