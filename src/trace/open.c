@@ -116,7 +116,10 @@ static bool fail_unknown(const Candidate *candidate, weft_error *error) {
         return fail(error, WEFT_ERROR_FORMAT,
                     "%s: byte 0: the compressed data is damaged or holds nothing", name);
     if (!head.size)
-        return fail(error, WEFT_ERROR_FORMAT, "%s is empty", name);
+        return fail(
+            error, WEFT_ERROR_FORMAT,
+            "%s is empty; a program that is killed before it flushes its trace leaves such a file",
+            name);
     for (size_t i = 0; i < COUNT_OF(LOOKALIKES); i++)
         if (head.size > LOOKALIKES[i].offset &&
             text_starts_with(text_after(head, LOOKALIKES[i].offset), LOOKALIKES[i].signature))

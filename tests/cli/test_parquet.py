@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 from made_traces import FOUNDING, chrome, repeated, span
@@ -19,7 +20,9 @@ def manifest(weft, folder):
 def test_every_table_comes_back(weft, name):
     weft("convert", FOUNDING[name], "--to", "parquet", "-o", "it's [a] *copy")
     described = manifest(weft, "it's [a] *copy")
-    tables = [table["name"] for table in described["tables"] if table["name"] != "trace"]
+    listed = weft.text("info", FOUNDING[name])
+    tables = re.findall(r"^(\w+) +[\d,]+$", listed.split("\ntrace ")[1], re.M)
+    assert tables and set(tables) <= {table["name"] for table in described["tables"]}
     assert described["format_version"] == 1
     assert digests(weft, "it's [a] *copy", tables) == digests(weft, FOUNDING[name], tables)
     assert weft.row(
