@@ -30,6 +30,23 @@ def test_cpu_time_and_wakeups(weft):
     assert weft.value(trace, "SELECT round(avg(busy_cpus), 2) FROM plot_cpu_use") == 0.85
 
 
+def test_a_wait_starts_at_a_new_task_and_never_where_runs_are_missing(weft):
+    def wake(ts, tid):
+        return event(ts, 0, 20, {2: tid, 5: 0})
+
+    events = [
+        wake(1, 7),  # before the CPU's first run
+        switch(10, 9, 0),
+        wake(15, 7),
+        switch(20, 0, 7),
+        event(22, 7, 235, {1: 8, 2: "t8"}),
+        switch(30, 5, 8),  # the end of 7's run is missing
+        switch(40, 8, 7),
+    ]
+    query = "SELECT tid, ts, dur FROM cpu_wakeup ORDER BY ts"
+    assert weft.rows(weft.write("t", bundle(0, events)), query) == [(7, 15, 5), (8, 22, 8)]
+
+
 def test_time_at_each_frequency(weft):
     changes = [event(ts, 0, 11, {1: khz, 2: 3}) for ts, khz in ((10, 300), (40, 900), (50, 300))]
     trace = weft.write("t", bundle(0, [*changes, switch(110, 0, 1)]))
