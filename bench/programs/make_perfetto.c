@@ -5,7 +5,7 @@
 //   make_perfetto system BYTES FILE    compact scheduling, atrace, counters and track events
 #include <stdio.h>
 
-#include "formats/perfetto/numbers.h"
+#include "formats/perfetto/fields.h"
 #include "io/sink.h"
 #include "wire/wire.h"
 

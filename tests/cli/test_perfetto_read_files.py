@@ -161,6 +161,19 @@ def test_a_cut_keeps_all_that_overlaps_its_window(weft, large, seed):
     assert (weft.folder / "cut").stat().st_size < len(large.data) / 20
 
 
+def test_a_cut_is_the_same_whether_it_can_skip_ahead_or_not(weft, large):
+    middle = len(large.data) // 3
+    data = large.data[:middle] + b"\xff" * 3000 + large.data[middle + 3000 : -5]
+    cuts = []
+    for name, content in ("t", data), ("t.gz", gzip.compress(data, 1)):
+        window = ["--start", "7ms", "--end", "9ms"]
+        done = weft("cut", weft.write(name, content), *window, "-o", f"{name}.cut")
+        assert "corrupt" in done.stderr
+        cuts.append((weft.folder / f"{name}.cut").read_bytes())
+    assert len(cuts[0]) > 1000
+    assert cuts[0] == cuts[1]
+
+
 def test_an_offset_counts_from_the_first_row(weft):
     trace = weft.write("t", b"".join(reversed(TICKS)))
     weft("cut", trace, "--start", "4ns", "--end", "6ns", "-o", "cut")

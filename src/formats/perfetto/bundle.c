@@ -1,7 +1,7 @@
 // Decodes a bundle of one CPU's ftrace events.
 #include "formats/perfetto/decode.h"
+#include "formats/perfetto/fields.h"
 #include "formats/perfetto/message.h"
-#include "formats/perfetto/numbers.h"
 
 #define OUTLINE_SIZE 3
 

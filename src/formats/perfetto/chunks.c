@@ -15,6 +15,7 @@ struct Chunks {
     ChunkRequest request;
     Packets *packets;
     int64_t pos;
+    size_t next_place;
 
     pthread_mutex_t lock;
     pthread_cond_t changed;
@@ -33,8 +34,6 @@ static bool can_begin(const Chunks *chunks) {
 
 static bool frame(Chunks *chunks, Slot *slot, size_t number) {
     Chunk *chunk = &slot->chunk;
-    if (chunk->block.bytes.capacity > LARGE_BLOCK)
-        chunk_free(chunk);
     if (!packets_next(chunks->packets, &chunk->block, &slot->error) || !chunk->block.frames.count)
         return false;
     const ChunkRequest *request = &chunks->request;
@@ -48,19 +47,42 @@ static bool frame(Chunks *chunks, Slot *slot, size_t number) {
     return true;
 }
 
+static bool choose_place(Chunks *chunks, Chunk *chunk) {
+    const ChunkRequest *request = &chunks->request;
+    size_t number = chunks->next_place;
+    while (number < request->detail_count && request->details[number] & DECODE_NOTHING)
+        number++;
+    chunk->block.frames.count = 0;
+    if (number == request->detail_count)
+        return false;
+    chunks->next_place = number + 1;
+    chunk->number = number;
+    chunk->pos = request->places[number].offset;
+    chunk->consumed = (uint64_t)chunk->pos + request->places[number].size;
+    chunk->detail = request->details[number];
+    return true;
+}
+
 // Called with the lock held, which it gives up meanwhile. One thread frames at a time.
 static void prepare_one(Chunks *chunks) {
     size_t number = chunks->begun++;
     Slot *slot = &chunks->slots[number % chunks->slot_count];
     chunks->is_framing = true;
     pthread_mutex_unlock(&chunks->lock);
-    bool has_packets = frame(chunks, slot, number);
+    const ChunkRequest *request = &chunks->request;
+    Chunk *chunk = &slot->chunk;
+    if (chunk->block.bytes.capacity > LARGE_BLOCK)
+        chunk_free(chunk);
+    bool has_packets = request->places ? choose_place(chunks, chunk) : frame(chunks, slot, number);
     pthread_mutex_lock(&chunks->lock);
     chunks->is_framing = false;
     chunks->has_ended = !has_packets;
     pthread_cond_broadcast(&chunks->changed);
     pthread_mutex_unlock(&chunks->lock);
-    if (has_packets && !decode_chunk(&slot->chunk))
+    if (has_packets && request->places)
+        has_packets = packet_block_read(&chunk->block, request->input,
+                                        request->places[chunk->number], &slot->error);
+    if (has_packets && !decode_chunk(chunk))
         (void)fail_memory(&slot->error);
     pthread_mutex_lock(&chunks->lock);
     slot->is_ready = true;

@@ -13,6 +13,9 @@ typedef struct ChunkRequest {
     unsigned detail;
     const uint8_t *details; // if not NULL, one for each of the first `detail_count` chunks
     size_t detail_count;
+    // If not NULL, where those chunks lie. They are then the only ones, threads read them side by
+    // side, and those with DECODE_NOTHING are passed over unread.
+    const BlockPlace *places;
 } ChunkRequest;
 
 Chunks *chunks_open(const ChunkRequest *request, weft_error *error);

@@ -1,6 +1,6 @@
 #include "formats/perfetto/decode.h"
 
-#include "formats/perfetto/numbers.h"
+#include "formats/perfetto/fields.h"
 #include "formats/perfetto/shape.h"
 
 #define SHAPE_PRICE ((size_t)4)

@@ -330,6 +330,9 @@ static bool read_chunks(Indexer *indexer, weft_error *error) {
         indexer->chunk.is_plain &= taken == walk->chunk->packets.count;
         walk->failed |=
             !vec_push(&indexer->index->chunks, indexer->chunk) || indexer->index->layouts.failed;
+        walk->failed |= !vec_push(&indexer->index->places, packet_block_place(&walk->chunk->block));
+        indexer->index->has_compression |= walk->chunk->block.was_compressed ||
+                                           walk->request.input->compression != COMPRESSION_NONE;
         if (indexer->index->layouts.is_too_large)
             return fail(error, WEFT_ERROR_FORMAT,
                         "%s: byte %" PRId64
@@ -431,6 +434,10 @@ size_t pf_index_chunk_at(const Index *index, int64_t pos) {
     return low;
 }
 
+const BlockPlace *pf_index_places(const Index *index) {
+    return index->has_compression ? NULL : index->places.items;
+}
+
 int64_t pf_index_offset(const Index *index, int64_t pos) {
     if (!index->chunks.count)
         return UNKNOWN;
@@ -448,5 +455,6 @@ void pf_index_free(Index *index) {
     map_free(&index->kernels);
     vec_free(&index->rebirths);
     vec_free(&index->chunks);
+    vec_free(&index->places);
     arena_free(&index->arena);
 }

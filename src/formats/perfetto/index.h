@@ -45,6 +45,8 @@ typedef struct Index {
     Map kernels; // by machine: the version, as 1000 * major + minor
     VEC(Rebirth) rebirths;
     VEC(ChunkSummary) chunks;
+    VEC(BlockPlace) places; // of the chunks; of use only if nothing is compressed
+    bool has_compression;
     Arena arena;
 
     // Whether an ftrace event happened in a thread, by the low bits of its tid.
@@ -68,6 +70,8 @@ const Descriptor *pf_index_descriptor(const Index *index, uint32_t machine, uint
 void pf_index_lifetime(const Index *index, int64_t task, int64_t ts, int64_t *from, int64_t *until);
 // The chunk that holds a pos. The index must have one.
 size_t pf_index_chunk_at(const Index *index, int64_t pos);
+// For a ChunkRequest. NULL if the file must be read from its start.
+const BlockPlace *pf_index_places(const Index *index);
 // Where a pos lies in the file.
 int64_t pf_index_offset(const Index *index, int64_t pos);
 void pf_index_free(Index *index);

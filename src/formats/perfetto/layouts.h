@@ -2,8 +2,8 @@
 // describes, and generic ones, which name their fields in every event.
 #pragma once
 
+#include "formats/perfetto/fields.h"
 #include "formats/perfetto/message.h"
-#include "formats/perfetto/numbers.h"
 #include "table/schema.h"
 
 #define MAX_EVENT_FIELDS 256

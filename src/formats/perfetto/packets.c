@@ -2,6 +2,7 @@
 
 #include "formats/perfetto/fields.h"
 #include "formats/perfetto/unpack.h"
+#include "io/file.h"
 #include "io/source.h"
 
 #define BLOCK_SIZE (128 * KIB)
@@ -302,6 +303,35 @@ void packets_close(Packets *packets) {
     buffer_free(&packets->file.bytes);
     buffer_free(&packets->unpacked.bytes);
     free(packets);
+}
+
+BlockPlace packet_block_place(const PacketBlock *block) {
+    Frame first = block->frames.items[0], last = vec_last(&block->frames);
+    return (BlockPlace){block->offset + first.start, last.start + last.size - first.start,
+                        first.size};
+}
+
+bool packet_block_read(PacketBlock *block, const Input *input, BlockPlace place,
+                       weft_error *error) {
+    block->bytes.size = block->frames.count = 0;
+    block->offset = place.offset;
+    block->was_compressed = false;
+    char *base = buffer_reserve(&block->bytes, (size_t)place.size + 1);
+    if (!base || !vec_push(&block->frames, (Frame){0, place.first_size}))
+        return fail_memory(error);
+    size_t got;
+    if (!file_read_at(input->fd, input->name, (uint64_t)place.offset, base, place.size, &got,
+                      error))
+        return false;
+    if (got < place.size)
+        return fail(error, WEFT_ERROR_FORMAT, "%s became shorter while it was read", input->name);
+    block->bytes.size = got;
+    Cursor cursor = cursor_of((weft_text){base + place.first_size, got - place.first_size});
+    for (weft_text packet; cursor_packet(&cursor, &packet);)
+        if (!vec_push(&block->frames,
+                      (Frame){(uint32_t)(packet.data - base), (uint32_t)packet.size}))
+            return fail_memory(error);
+    return true;
 }
 
 void packet_block_free(PacketBlock *block) {

@@ -18,6 +18,12 @@ typedef struct PacketBlock {
     bool was_compressed;
 } PacketBlock;
 
+// Where a block lies in a file that has no compression: from its first packet's content on.
+typedef struct BlockPlace {
+    int64_t offset;
+    uint32_t size, first_size;
+} BlockPlace;
+
 typedef struct Packets Packets;
 
 // `log` takes the damage that is met, and may be NULL.
@@ -28,6 +34,9 @@ bool packets_next(Packets *packets, PacketBlock *block, weft_error *error);
 uint64_t packets_consumed(const Packets *packets);
 // Accepts NULL.
 void packets_close(Packets *packets);
+BlockPlace packet_block_place(const PacketBlock *block);
+// Reads again the packets that an earlier reading found there. Any thread may call it.
+bool packet_block_read(PacketBlock *block, const Input *input, BlockPlace place, weft_error *error);
 void packet_block_free(PacketBlock *block);
 
 // READ_SLACK bytes after it are readable.

@@ -66,6 +66,7 @@ static void prepare(Replay *replay, Plan *plan, uint8_t *details) {
     }
     replay->plan = plan;
     replay->walk.request.details = details;
+    replay->walk.request.places = pf_index_places(index);
     replay->walk.request.detail_count = index->chunks.count;
 }
 

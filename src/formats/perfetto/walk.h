@@ -4,8 +4,8 @@
 
 #include "formats/perfetto/chunks.h"
 #include "formats/perfetto/clocks.h"
+#include "formats/perfetto/fields.h"
 #include "formats/perfetto/interned.h"
-#include "formats/perfetto/numbers.h"
 #include "table/trace.h"
 
 #define RECENT_SEQUENCES 256
