@@ -1,6 +1,7 @@
 #include "timeline/tables.h"
 
 #include "timeline/gpu_steps.h"
+#include "timeline/slice_totals.h"
 
 static const ColumnDef TRACE_COLUMNS[] = {
     COLUMN("path", TEXT),
@@ -196,7 +197,7 @@ static const struct {
 };
 
 size_t timeline_table_count(void) {
-    return COUNT_OF(COMMON_TABLES) + GPU_ANALYSIS_COUNT;
+    return COUNT_OF(COMMON_TABLES) + GPU_ANALYSIS_COUNT + 1; // slice_total
 }
 
 bool timeline_open(Trace *trace, weft_error *error) {
@@ -211,7 +212,7 @@ bool timeline_open(Trace *trace, weft_error *error) {
             return fail_memory(error);
         table->ops = COMMON_TABLES[i].ops;
     }
-    return gpu_steps_add_tables(trace) || fail_memory(error);
+    return (slice_totals_add_table(trace) && gpu_steps_add_tables(trace)) || fail_memory(error);
 }
 
 void timeline_close(Trace *trace) {

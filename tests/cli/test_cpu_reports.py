@@ -102,3 +102,15 @@ def test_self_time_leaves_out_only_direct_children(weft):
         ("c", 2, 4, 4),
         ("i", 1, 0, 0),
     ]
+
+
+def test_self_time_keeps_tracks_apart_and_adds_up_inputs(weft):
+    steps = [(0, 1, "a"), (5, 2, "b"), (6, 2, "a"), (8, 2, None), (9, 2, None), (20, 1, None)]
+    data = b"".join(track_event(ts, BEGIN if name else END, on, name) for ts, on, name in steps)
+    data += track_event(30, BEGIN, 3) + track_event(37, END, 3)
+    traces = [weft.write("t", data), weft.write("u", data)]
+    assert weft.rows(traces, "SELECT name, count, total_ns, self_ns FROM report_slices") == [
+        ("a", 4, 44, 44),
+        (None, 2, 14, 14),
+        ("b", 2, 8, 4),
+    ]

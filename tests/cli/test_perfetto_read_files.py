@@ -168,7 +168,7 @@ def test_a_cut_is_the_same_whether_it_can_skip_ahead_or_not(weft, large):
     for name, content in ("t", data), ("t.gz", gzip.compress(data, 1)):
         window = ["--start", "7ms", "--end", "9ms"]
         done = weft("cut", weft.write(name, content), *window, "-o", f"{name}.cut")
-        assert "corrupt" in done.stderr
+        assert b"corrupt" in done.stderr
         cuts.append((weft.folder / f"{name}.cut").read_bytes())
     assert len(cuts[0]) > 1000
     assert cuts[0] == cuts[1]
