@@ -61,9 +61,10 @@ def fields(*values):
     return b"".join(packers[type(value)](value) for value in values)
 
 
-def packet(events, cpu=0, sequence=0, discarded=0, padding=0, end=None):
+def packet(events, cpu=0, sequence=0, discarded=0, padding=0, end=None, begin=None):
     """Each event is (time, id, payload)."""
-    body, now = bytearray(), events[0][0]
+    begin = events[0][0] if begin is None else begin
+    body, now = bytearray(), begin
     for time, number, payload in events:
         if 0 <= time - now < 1 << 27 and number < 31:
             body += struct.pack("<I", number | time % (1 << 27) << 5) + payload
@@ -71,7 +72,8 @@ def packet(events, cpu=0, sequence=0, discarded=0, padding=0, end=None):
             body += struct.pack("<BIQ", 31, number, time) + payload
         now = time
     size = (HEAD_SIZE + len(body)) * 8
-    context = events[0][0], end or now, size, size + padding * 8, sequence, discarded, cpu
+    end = now if end is None else end
+    context = begin, end, size, size + padding * 8, sequence, discarded, cpu
     return MAGIC + struct.pack("<Q6QI", cpu, *context) + body + bytes(padding)
 
 

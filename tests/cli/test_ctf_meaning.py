@@ -97,6 +97,25 @@ def test_an_end_that_was_not_measured(weft):
     assert weft.problems(trace) == {"no_end_time": 1}
 
 
+def test_end_events_are_checked_against_their_activities(weft):
+    def begin(time, activity, end):
+        return 25, time, struct.pack("<Q", activity) + fields("r") + struct.pack("<Q", end)
+
+    def end(time, activity, kind=26):
+        return kind, time, struct.pack("<Q", activity)
+
+    begins = begin(1, 1, 10), begin(2, 1, 11), begin(3, 2, 50), begin(4, 3, 0), begin(5, 4, 60)
+    sound = end(10, 1), end(11, 1), end(12, 3)
+    trace = nvidia_trace(weft, *begins, *sound, end(13, 2), end(14, 9), end(60, 4, kind=41))
+    query = "SELECT message FROM problem WHERE code = 'unmatched_end' ORDER BY byte_offset"
+    assert [message.split(" has ")[0] for (message,) in weft.rows(trace, query)] == [
+        "long_marker_end of activity 2",
+        "long_marker_end of activity 9",
+        "kernel_end of activity 4",
+    ]
+    assert weft.value(trace, "SELECT dur FROM slice WHERE ts = 3") == 47
+
+
 def test_a_kernel_trace(weft):
     trace = kernel_trace(weft)
     assert weft.rows(trace, RUNS) == [
@@ -178,6 +197,14 @@ def test_a_cut_keeps_runs_calls_and_names(weft):
     assert weft.rows(part, RUNS)[:2] == weft.rows(trace, RUNS)[:2]
     assert weft.value(part, "SELECT name FROM process") == "server"
     assert babeltrace(part) == weft.text("dump", part, "-f", "babeltrace")
+
+
+def test_a_cut_that_starts_on_an_exit_keeps_its_entry(weft):
+    events = {f"lttng_ust_cyg_profile_fast:func_{edge}": "" for edge in ("entry", "exit")}
+    stream = packet([(10, 0, b""), (20, 0, b""), (30, 1, b""), (90, 1, b"")])
+    part = cut(weft, write_trace(weft, lttng_metadata(events), stream), 30, 40)
+    assert weft.rows(part, "SELECT ts, dur FROM slice ORDER BY ts") == [(10, 80), (20, 10)]
+    assert weft.problems(cut(weft, NVIDIA, 12000, 12100)) == {}
 
 
 def test_a_cut_repairs_overlapping_packets_and_keeps_its_losses(weft):

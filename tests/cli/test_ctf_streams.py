@@ -4,12 +4,16 @@ import random
 import resource
 import struct
 
+import pytest
 from ctf_traces import (
     HEAD_SIZE,
     NVIDIA,
+    PLAIN,
     UST,
     babeltrace,
+    ctf2_metadata,
     fields,
+    fixed,
     lttng_metadata,
     marker,
     nvidia_trace,
@@ -67,6 +71,61 @@ def test_a_discard_counter_that_drops_to_zero(weft):
     counts = [(4, 0), (5, 40), (6, 0), (9, 62)]
     stream = b"".join(ticks(n, sequence=n, discarded=lost) for n, lost in counts)
     assert weft.problems(write_trace(weft, TICKS, stream)) == {"lost_events": 62, "lost_packets": 2}
+
+
+QUIRKS = {
+    "event after the end": ({"end": 1500}, {"end": 3500}),
+    "no end after a crash": ({"end": 0}, {"end": 0}),
+    "event before the begin": ({"begin": 1500}, {"begin": 3500}),
+    "overlap": ({}, {"begin": 1900}),
+}
+
+
+@pytest.mark.parametrize("quirk", QUIRKS)
+def test_wrong_packet_times_do_no_harm_and_a_cut_repairs_them(weft, quirk):
+    first, second = QUIRKS[quirk]
+    trace = write_trace(weft, TICKS, ticks(1, 2, **first) + ticks(3, 4, sequence=1, **second))
+    assert column(weft, trace, "SELECT ts FROM event") == [1000, 2000, 3000, 4000]
+    assert weft.problems(trace) == {}
+    weft("cut", trace, "--start", "@1000", "--end", "@4001", "-o", "part")
+    assert babeltrace(weft.folder / "part") == weft.text("dump", trace, "-f", "babeltrace")
+
+
+@pytest.mark.parametrize("size", [4, 6], ids=["zephyr", "dpdk"])
+def test_a_bare_stream_with_a_short_unmapped_time(weft, size):
+    header = f"integer {{ size = {size * 8}; }} timestamp; u8 id;"
+    metadata = PLAIN + f"stream {{ event.header := struct {{ {header} }}; }}; event {{ id = 1; }};"
+    wrap = 256**size
+    times = [7, wrap - 1, wrap + 3]
+    stream = b"".join((time % wrap).to_bytes(size, "little") + b"\1" for time in times)
+    trace = write_trace(weft, metadata, stream + bytes(size + 1) + stream)
+    assert column(weft, trace, "SELECT ts FROM event") == times
+    assert weft.row(trace, "SELECT code, byte_offset FROM problem") == ("corrupt", len(stream))
+
+
+def test_cut_metadata_keeps_its_whole_declarations(weft):
+    more = '/* next */ event { id = 0x1; name = "late"; fields := struct { u32 a[2]; }; };'
+    sizes = [size for size in range(1, len(more)) if more[:size].strip() != "/* next */"]
+    for size in sizes:
+        metadata = TICKS.replace('01";', f'{size:02x}";') + more[:size]
+        write_trace(weft, metadata, ticks(1), name=f"all/{size}")
+    assert column(weft, "all") == [1] * len(sizes)
+    assert weft.problems("all") == {"truncated": len(sizes)}
+    weft("cut", "all/40", "--start", "@0", "-o", "part")
+    assert (weft.folder / "part/metadata").read_text().endswith("/* next */ ")
+
+    metadata = ctf2_metadata({"n": fixed("unsigned-integer", 8)}) + '\x1e{"type": "eve'
+    trace = write_trace(weft, metadata, b"\5")
+    assert column(weft, trace, "SELECT n FROM ctf_ev") == [5]
+    assert weft.problems(trace) == {"truncated": 1}
+
+
+def test_bad_metadata_costs_only_its_own_folder(weft):
+    write_trace(weft, "", name="all/a")
+    write_trace(weft, TICKS, ticks(1, 2), name="all/b")
+    assert column(weft, "all") == [1, 2]
+    assert weft.value("all", "SELECT message FROM problem").endswith("metadata is empty")
+    assert weft("info", "all/a", status=1).stderr == b"weft: all/a/metadata is empty\n"
 
 
 def test_rotated_chunks_are_one_stream(weft):

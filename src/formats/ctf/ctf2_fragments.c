@@ -199,7 +199,7 @@ static void fail_syntax(Ctf2 *parser, json_tokener *tokener) {
                   json_tokener_error_desc(why));
 }
 
-bool ctf2_parse(CtfTrace *trace, weft_error *error) {
+bool ctf2_parse(CtfTrace *trace, ProblemLog *log, weft_error *error) {
     Ctf2 parser = {.trace = trace, .error = error};
     json_tokener *tokener = json_tokener_new_ex(JSON_DEPTH);
     if (!tokener)
@@ -216,6 +216,8 @@ bool ctf2_parse(CtfTrace *trace, weft_error *error) {
         json_object *fragment = json_tokener_parse_ex(tokener, rest.data, (int)rest.size);
         if (fragment)
             parse_fragment(&parser, fragment, count++ == 0);
+        else if (json_tokener_get_error(tokener) == json_tokener_continue && trace->events.count)
+            ctf_drop_cut_declaration(trace, parser.offset, log);
         else
             fail_syntax(&parser, tokener);
         json_object_put(fragment);

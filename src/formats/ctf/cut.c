@@ -224,6 +224,10 @@ static void write_notes(const Cutter *cutter, Buffer *notes) {
             "%" PRIu64
             " events outside the window are kept: they give names, or begin or end what reaches into it\n",
             cutter->outside);
+    if (cutter->outside && cutter->ctf->has_runs)
+        buffer_add_string(
+            notes,
+            "outside the window most switches are dropped, so runs there may look longer than they were\n");
     if (cutter->stones)
         buffer_printf(
             notes,

@@ -16,9 +16,9 @@ static bool keep(Edges *edges, int64_t pos) {
     return pos == UNKNOWN || map_put(edges->positions, KEY_OF(pos), 1, NULL);
 }
 
+// A span that ends just as the window starts counts, since its last event is inside.
 static bool overlaps(Window window, int64_t ts, int64_t dur) {
-    return ts != UNKNOWN && ts < window.end &&
-           (ts >= window.start || slice_end(ts, dur) > window.start);
+    return ts != UNKNOWN && ts < window.end && slice_end(ts, dur) >= window.start;
 }
 
 static bool keep_edge(Edges *edges, CtfEdge edge) {

@@ -18,6 +18,7 @@ typedef struct Search {
     bool found;
     ProblemLog *log;
     Map recordings;
+    weft_error refusal; // of the first bad metadata, for when there is no other
 } Search;
 
 static const ProblemKind UNREADABLE_FOLDER = {"unreadable_folder", SEVERITY_WARNING};
@@ -71,12 +72,27 @@ bool ctf_folder_has_trace(const char *path) {
     return search.found;
 }
 
+// One process of an LTTng session that dies early must not cost the traces of the others.
+static bool pass_over(Search *search, const char *metadata, weft_error *error) {
+    if (error->status != WEFT_ERROR_FORMAT)
+        return false;
+    if (!search->refusal.status)
+        search->refusal = *error;
+    weft_text why = text_of(error->message);
+    if (text_starts_with(why, metadata))
+        why = text_after(why, strlen(metadata));
+    problems_add(search->log, &PROBLEM_CORRUPT, metadata, UNKNOWN, 1,
+                 "its folder's streams are skipped: metadata%s", why.data);
+    *error = (weft_error){0};
+    return true;
+}
+
 // LTTng's session rotation spreads one recording over several folders.
 static bool take_folder(Search *search, const char *metadata, const FolderEntries *entries,
                         weft_error *error) {
     CtfTrace *trace = ctf_load_metadata(metadata, search->log, error);
     if (!trace)
-        return false;
+        return pass_over(search, metadata, error);
     weft_text key = trace->identity   ? text_of(trace->identity)
                     : trace->has_uuid ? KEY_OF(trace->uuid)
                                       : text_of(metadata);
@@ -127,6 +143,10 @@ bool ctf_discover(Ctf *ctf, weft_error *error) {
     bool ok = search_folder(&search, ctf->root, 0, error) &&
               (search.found ||
                fail(error, WEFT_ERROR_FORMAT, "%s has no file named metadata", ctf->root));
+    if (ok && !map_count(&search.recordings)) {
+        *error = search.refusal;
+        ok = false;
+    }
     for (size_t i = 0; ok && i < map_count(&search.recordings); i++)
         ok = vec_push(&sorted, map_value(&search.recordings, i)) || fail_memory(error);
     vec_sort(&sorted, compare_recordings);

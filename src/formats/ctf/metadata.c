@@ -84,6 +84,12 @@ static bool join_packets(CtfTrace *trace, ProblemLog *log, weft_error *error) {
     return true;
 }
 
+void ctf_drop_cut_declaration(CtfTrace *trace, size_t offset, ProblemLog *log) {
+    problems_add(log, &PROBLEM_TRUNCATED, trace->path, (int64_t)offset, 1,
+                 "the metadata ends inside a declaration; those before it are used");
+    trace->text.size = offset;
+}
+
 static bool set_offset(CtfClock *clock, __int128_t seconds, __int128_t cycles) {
     __int128_t frequency = clock->frequency, scaled = cycles * NS_PER_SECOND;
     __int128_t remainder = (scaled % frequency + frequency) % frequency;
@@ -140,7 +146,7 @@ static bool load(CtfTrace *trace, ProblemLog *log, weft_error *error) {
         return fail(error, WEFT_ERROR_FORMAT,
                     "%s is UTF-16 text; convert it with `iconv -f UTF-16 -t UTF-8`", trace->path);
     trace->version = is_json(buffer_text(&trace->text)) ? 2 : 1;
-    if (!(trace->version == 2 ? ctf2_parse(trace, error) : tsdl_parse(trace, log, error)) ||
+    if (!(trace->version == 2 ? ctf2_parse : tsdl_parse)(trace, log, error) ||
         !ctf_link(trace, error))
         return false;
     settle_clocks(trace, log);

@@ -12,6 +12,8 @@ CtfTrace *ctf_load_metadata(const char *path, ProblemLog *log, weft_error *error
 
 // Its steps.
 bool tsdl_parse(CtfTrace *trace, ProblemLog *log, weft_error *error);
-bool ctf2_parse(CtfTrace *trace, weft_error *error);
+bool ctf2_parse(CtfTrace *trace, ProblemLog *log, weft_error *error);
+// Reports that the text ends inside the declaration at `offset`, and shortens it to there.
+void ctf_drop_cut_declaration(CtfTrace *trace, size_t offset, ProblemLog *log);
 // Gives each scope its own fields, and finds their lengths, selectors, roles and clocks.
 bool ctf_link(CtfTrace *trace, weft_error *error);

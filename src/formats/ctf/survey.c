@@ -1,4 +1,5 @@
 #include "formats/ctf/nvidia.h"
+#include "formats/ctf/nvidia_ends.h"
 #include "formats/ctf/spans.h"
 #include "formats/ctf/tracks.h"
 #include "table/pass.h"
@@ -15,6 +16,7 @@ typedef struct Tally {
     int64_t *rows; // by native table
     int64_t first_ts, last_ts;
     int64_t slices;
+    NvidiaEnds ends;
 } Tally;
 
 typedef struct Surveyor {
@@ -100,6 +102,7 @@ static void note_activity(Worker *worker, const CtfEvent *event, int64_t ts) {
         buffer_add_text(name, nvidia_text(record, NVIDIA_NAME));
         entities_name(set, ctf_add_track(set, device), buffer_text(name), ts);
     }
+    nvidia_ends_add(&tally->ends, record, ts);
     if (!event->class->cuda->category)
         return;
     EntityKey track = nvidia_track(record);
@@ -138,7 +141,8 @@ static bool note_event(Worker *worker, const CtfEvent *event, Batch *batch, weft
     if (walk->next > 1 && event->packet != event[-1].packet && event->cycles < event[-1].cycles)
         report_step_back(&worker->scan->problems, part->file,
                          ctf_event_offset(&walk->chunk, event));
-    if (!event->class->holds_text && os->self.tid < 0 && os->self.pid < 0 && os->others->tid < 0)
+    if (!event->class->holds_text && !event->class->cuda && os->self.tid < 0 && os->self.pid < 0 &&
+        os->others->tid < 0)
         return true;
     ctf_record_read(record, &walk->chunk, event);
     check_text(record);
@@ -188,6 +192,7 @@ static void leave(Worker *worker) {
         all->first_ts = MIN(all->first_ts, own->first_ts);
         all->last_ts = MAX(all->last_ts, own->last_ts);
         all->slices += own->slices;
+        nvidia_ends_absorb(&all->ends, &own->ends);
         entities_absorb(&all->entities, &own->entities);
     }
     free_tally(own);
@@ -269,6 +274,14 @@ static bool find_calls(Ctf *ctf, Tally *tally, weft_error *error) {
     return step == STEP_END;
 }
 
+static bool check_ends(Ctf *ctf, const Tally *tally, weft_error *error) {
+    ProblemLog log = PROBLEM_LOG_INIT;
+    bool ok = nvidia_ends_report(&tally->ends, ctf, &log, error);
+    problems_absorb(&ctf->trace->found_by_scans, &log);
+    problems_free(&log);
+    return ok;
+}
+
 static bool is_all_interpreted(const Ctf *ctf, const Tally *tally) {
     for (size_t i = 0; i < ctf->traces.count; i++) {
         for (size_t j = 0; j < ctf->traces.items[i]->events.count; j++) {
@@ -317,7 +330,8 @@ bool ctf_survey(Trace *trace, weft_error *error) {
         unite_threads(ctf, &tally.entities, entities);
         name_processes(ctf, entities);
     }
-    ok = ok && (!ctf->has_calls || find_calls(ctf, &tally, error)) && publish(ctf, &tally, error);
+    ok = ok && (!ctf->has_calls || find_calls(ctf, &tally, error)) &&
+         check_ends(ctf, &tally, error) && publish(ctf, &tally, error);
     free_tally(&tally);
     return ok;
 }

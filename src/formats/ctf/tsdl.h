@@ -11,6 +11,7 @@ typedef struct Tsdl {
     ProblemLog *log;
     weft_error *error;
     bool failed;
+    bool is_cut; // the failure is that the text ends
 
     weft_text rest;
     size_t offset; // of the token

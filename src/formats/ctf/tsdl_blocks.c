@@ -152,12 +152,29 @@ static bool parse_top_level(Tsdl *parser) {
     return tsdl_unexpected(parser, "a block or a type of CTF metadata");
 }
 
+// A tracer appends events as it meets them, so those before a cut are still of use.
+static void parse_all(Tsdl *parser) {
+    CtfTrace *trace = parser->trace, whole;
+    size_t whole_size;
+    do {
+        whole = *trace;
+        whole_size = parser->offset;
+    } while (parser->token != TSDL_END && parse_top_level(parser));
+    if (!parser->is_cut || !whole.events.count)
+        return;
+    trace->events.count = whole.events.count;
+    trace->streams.count = whole.streams.count;
+    trace->clocks.count = whole.clocks.count;
+    ctf_drop_cut_declaration(trace, whole_size, parser->log);
+    *parser->error = (weft_error){0};
+    parser->failed = false;
+}
+
 bool tsdl_parse(CtfTrace *trace, ProblemLog *log, weft_error *error) {
     weft_text text = text_without_bom(buffer_text(&trace->text));
     Tsdl parser = {.trace = trace, .log = log, .error = error, .rest = text};
     tsdl_advance(&parser);
-    while (parser.token != TSDL_END)
-        parse_top_level(&parser);
+    parse_all(&parser);
     if (trace->order == CTF_NATIVE)
         tsdl_fail(&parser, "no trace block gives a byte_order of le or be");
     if (!trace->is_packetized && !text_starts_with(text, "/* CTF 1."))

@@ -25,6 +25,7 @@ bool tsdl_fail(Tsdl *parser, const char *format, ...) {
         line += parser->trace->text.data[i] == '\n';
     error_set(parser->error, WEFT_ERROR_FORMAT, "%s: line %zu, byte %zu: %s", parser->trace->path,
               line, parser->offset, message);
+    parser->is_cut = !parser->rest.size;
     return stop(parser);
 }
 
@@ -48,6 +49,7 @@ static void skip_blanks(Tsdl *parser) {
         if (text_starts_with(*rest, "/*")) {
             const char *end = memmem(rest->data + 2, rest->size - 2, "*/", 2);
             if (!end) {
+                rest->size = 0;
                 tsdl_fail(parser, "a comment is not closed");
                 return;
             }
