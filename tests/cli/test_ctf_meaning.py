@@ -140,6 +140,24 @@ def test_a_kernel_trace(weft):
     assert weft.problems(trace) == {"unmatched_end": 1}
 
 
+def test_an_early_kernel_trace_has_no_environment_and_numbers_its_calls(weft):
+    events = {
+        "sched_switch": KERNEL_EVENTS["sched_switch"],
+        "sys_enter": "i32 id;",
+        "sys_exit": "i32 id;",
+    }
+    metadata = lttng_metadata(events).replace('env { tracer_name = "lttng";  };', "")
+    stream = [
+        (1, SWITCH, fields("a", 1, 0, "b", 2, 20)),
+        (2, 1, fields(39)),
+        (4, 2, fields(39)),
+        (5, SWITCH, fields("b", 2, 64, "a", 1, 0)),
+    ]
+    trace = write_trace(weft, metadata, packet(stream))
+    assert weft.rows(trace, RUNS)[0] == (1, 4, 0, 2, "b", 120, "x")
+    assert weft.rows(trace, SLICES) == [(2, 2, "sys_39", 2, "b")]
+
+
 def test_a_perf_trace(weft):
     sample = "i32 perf_tid, perf_pid, perf_cpu;"
     events = {

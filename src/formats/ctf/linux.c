@@ -5,6 +5,7 @@
 #include "formats/ctf/nvidia.h"
 
 #define LTTNG_PRIORITY_BASE 100
+#define EARLIEST_STATES "SDTtXZxKW"
 #define TASK_IDLE 0x402 // as LTTng gave it before it took up the kernel's reported states
 
 static const LinuxThread NOBODY = {-1, -1, -1};
@@ -98,7 +99,7 @@ static const char *state_letters(const CtfTrace *trace) {
         return "SDTtXZPI";
     if (version >= 4002)
         return version >= 4008 ? "SDTtXZxKWPNn" : "SDTtXZxKWPN";
-    return version >= 3009 ? "SDTtXZxKWP" : "SDTtXZxKW";
+    return version >= 3009 ? "SDTtXZxKWP" : EARLIEST_STATES;
 }
 
 void linux_print_state(Buffer *out, const char *letters, uint64_t state) {
@@ -116,14 +117,15 @@ void linux_print_state(Buffer *out, const char *letters, uint64_t state) {
 
 static void find_kernel_meaning(const CtfEventClass *class, weft_text name, CtfLinuxClass *os) {
     bool is_perf = strchr(class->name->plain, ':') != NULL;
+    bool has_raw_calls = is_perf || ctf_find_integer(class, "id", true) >= 0;
     if (text_starts_with(name, "compat_"))
         name = text_after(name, strlen("compat_"));
     for (size_t i = 0; i < COUNT_OF(KERNEL_EVENTS) && !os->meaning; i++) {
         const char *known = KERNEL_EVENTS[i].name;
         bool is_prefix = text_ends_with(text_of(known), "_");
-        // Only perf has sys_enter and sys_exit; to LTTng, sys_exit is the entry of exit().
+        // Without the call's number, LTTng's sys_exit is the entry of exit().
         if (!(is_prefix ? text_starts_with : text_is)(name, known) ||
-            (!is_perf && text_starts_with(text_of(known), "sys_e")))
+            (!has_raw_calls && text_starts_with(text_of(known), "sys_e")))
             continue;
         os->meaning = KERNEL_EVENTS[i].meaning;
         os->number = ctf_find_integer(class, KERNEL_EVENTS[i].number, true);
@@ -156,12 +158,24 @@ static void describe(const CtfEventClass *class, bool is_kernel, CtfLinuxClass *
         os->meaning = LINUX_OTHER;
 }
 
+// The first traces of lttng-modules have no `env` to name their domain.
+static bool is_early_kernel_trace(const CtfTrace *trace) {
+    for (size_t i = 0; !trace->environment.count && i < trace->events.count; i++) {
+        const CtfEventClass *class = &trace->events.items[i];
+        if (!strcmp(class->name->plain, "sched_switch") &&
+            ctf_find_integer(class, "next_tid", true) >= 0)
+            return true;
+    }
+    return false;
+}
+
 bool ctf_recognise_linux(Ctf *ctf, CtfTrace *trace) {
     const CtfSetting *pid = ctf_setting(trace, "vpid");
-    bool is_kernel = !strcmp(ctf_setting_text(trace, "domain"), "kernel");
+    bool is_early = is_early_kernel_trace(trace);
+    bool is_kernel = is_early || !strcmp(ctf_setting_text(trace, "domain"), "kernel");
     CtfLinuxClass plain = {.others = {NOBODY, NOBODY},
                            .pid = pid && !pid->text ? pid->number : UNKNOWN,
-                           .states = state_letters(trace)};
+                           .states = is_early ? EARLIEST_STATES : state_letters(trace)};
     for (size_t i = 0; i < trace->events.count; i++) {
         CtfEventClass *class = &trace->events.items[i];
         if (!(class->os = arena_copy(&trace->arena, &plain, sizeof plain)))

@@ -24,7 +24,7 @@ static bool makes_claim(const CtfEventClass *class) {
            class->cuda->id != NVIDIA_ID_MARKER;
 }
 
-static Claim claim_of(const CtfRecord *record, int64_t ts) {
+static ALWAYS_INLINE Claim claim_of(const CtfRecord *record, int64_t ts) {
     const CtfNvidiaClass *class = record->class->cuda;
     int64_t activity = nvidia_int(record, NVIDIA_ACTIVITY_ID);
     if (!class->category)
@@ -33,9 +33,10 @@ static Claim claim_of(const CtfRecord *record, int64_t ts) {
     return (Claim){class->id, activity, dur == UNKNOWN ? UNKNOWN : slice_end(ts, dur), false};
 }
 
+// Every event pays for this, so it is less thorough than hash_bytes.
 static uint64_t hash_activity(Claim claim) {
-    int64_t key[] = {claim.kind, claim.activity};
-    return hash_bytes(KEY_OF(key));
+    uint64_t hash = ((uint64_t)claim.activity ^ (uint64_t)claim.kind << 56) * 0x9E3779B97F4A7C15;
+    return hash ^ hash >> 48;
 }
 
 void nvidia_ends_add(NvidiaEnds *ends, const CtfRecord *record, int64_t ts) {

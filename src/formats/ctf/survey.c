@@ -102,7 +102,6 @@ static void note_activity(Worker *worker, const CtfEvent *event, int64_t ts) {
         buffer_add_text(name, nvidia_text(record, NVIDIA_NAME));
         entities_name(set, ctf_add_track(set, device), buffer_text(name), ts);
     }
-    nvidia_ends_add(&tally->ends, record, ts);
     if (!event->class->cuda->category)
         return;
     EntityKey track = nvidia_track(record);
@@ -141,10 +140,14 @@ static bool note_event(Worker *worker, const CtfEvent *event, Batch *batch, weft
     if (walk->next > 1 && event->packet != event[-1].packet && event->cycles < event[-1].cycles)
         report_step_back(&worker->scan->problems, part->file,
                          ctf_event_offset(&walk->chunk, event));
-    if (!event->class->holds_text && !event->class->cuda && os->self.tid < 0 && os->self.pid < 0 &&
-        os->others->tid < 0)
+    bool has_names =
+        event->class->holds_text || os->self.tid >= 0 || os->self.pid >= 0 || os->others->tid >= 0;
+    if (has_names || event->class->cuda)
+        ctf_record_read(record, &walk->chunk, event);
+    if (event->class->cuda)
+        nvidia_ends_add(&tally->ends, record, ts);
+    if (!has_names)
         return true;
-    ctf_record_read(record, &walk->chunk, event);
     check_text(record);
     note_thread(tally, record, os->self, ctf_pid(record), ts);
     for (size_t i = 0; i < COUNT_OF(os->others) && os->others[i].tid >= 0; i++)
