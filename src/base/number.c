@@ -5,10 +5,7 @@
 #include <pthread.h>
 #include <stdio.h>
 
-#include "base/bytes.h"
-
 #define MAX_DIGITS 20
-#define GROUP 100000000 // eight digits
 
 static locale_t plain_locale;
 
@@ -23,39 +20,27 @@ static locale_t enter_plain_locale(void) {
     return uselocale(plain_locale);
 }
 
-// The values of eight digits, a byte each and the first in the lowest. Each step divides all lanes
-// at once, by multiplying with a reciprocal.
-static inline uint64_t spread_digits(uint32_t value) {
-    uint64_t lanes = value / 10000 | (uint64_t)(value % 10000) << 32;
-    uint64_t high = lanes * 10486 >> 20 & 0x0000007F0000007F;
-    lanes = high | (lanes - high * 100) << 16;
-    high = lanes * 103 >> 10 & 0x000F000F000F000F;
-    return high | (lanes - high * 10) << 8;
-}
-
-// Stores eight bytes whatever the `width`, which is 1 to 8.
-static inline char *put_group(char *to, uint64_t value, unsigned width) {
-    uint64_t digits = spread_digits((uint32_t)value);
-    unsigned zeros = (unsigned)__builtin_ctzll(digits | UINT64_C(1) << (64 - 8 * width)) / 8;
-    store_le64(to, (digits | 0x3030303030303030) >> 8 * zeros);
-    return to + 8 - zeros;
+static unsigned decimal_digits(uint64_t value) {
+    unsigned digits = 1;
+    for (; value >= 10000; value /= 10000)
+        digits += 4;
+    return digits + (value >= 10) + (value >= 100) + (value >= 1000);
 }
 
 void print_padded(Buffer *out, uint64_t value, unsigned width) {
+#define DECADE(d) d "0" d "1" d "2" d "3" d "4" d "5" d "6" d "7" d "8" d "9"
+    static const char pairs[] = DECADE("0") DECADE("1") DECADE("2") DECADE("3") DECADE("4")
+        DECADE("5") DECADE("6") DECADE("7") DECADE("8") DECADE("9");
     char *to = buffer_reserve(out, MAX_DIGITS);
     if (!to)
         return;
-    if (value < GROUP && width <= 8) {
-        to = put_group(to, value, MAX(width, 1));
-    } else {
-        uint64_t high = value / GROUP;
-        if (high < GROUP && width <= 16)
-            to = put_group(to, high, MAX(width, 9) - 8);
-        else
-            to = put_group(put_group(to, high / GROUP, MAX(width, 17) - 16), high % GROUP, 8);
-        to = put_group(to, value % GROUP, 8);
-    }
-    out->size = (size_t)(to - out->data);
+    unsigned left = decimal_digits(value);
+    left = MAX(left, width);
+    out->size += left;
+    for (; left >= 2; left -= 2, value /= 100)
+        memcpy(to + left - 2, pairs + value % 100 * 2, 2);
+    if (left)
+        *to = (char)('0' + value);
 }
 
 void print_int(Buffer *out, int64_t value) {
