@@ -9,7 +9,18 @@ import zlib
 
 import pytest
 from harness import damaged_copies
-from perfetto_packets import BEGIN, END, INSTANT, System, field, packet, track_event
+from perfetto_packets import (
+    BEGIN,
+    END,
+    INSTANT,
+    System,
+    bundle,
+    field,
+    mark,
+    packet,
+    thread_track,
+    track_event,
+)
 
 SLICES = "SELECT ts, dur, name, depth FROM slice ORDER BY ts"
 RUNS = "SELECT ts, dur, cpu, tid FROM sched ORDER BY ts"
@@ -172,6 +183,16 @@ def test_a_cut_is_the_same_whether_it_can_skip_ahead_or_not(weft, large):
         cuts.append((weft.folder / f"{name}.cut").read_bytes())
     assert len(cuts[0]) > 1000
     assert cuts[0] == cuts[1]
+
+
+def test_a_cut_pairs_a_named_end_past_an_atrace_slice(weft):
+    marks = [mark(20, 7, "B|7|marked"), mark(30, 7, "E|7"), mark(35, 8, "B|7|open")]
+    events = track_event(10, BEGIN, 1, "outer") + track_event(25, END, 1, "outer")
+    trace = weft.write("t", thread_track(1, 7, 7) + events + bundle(0, marks))
+    weft("cut", trace, "--start", "@15", "--end", "@40", "-o", "both")
+    assert weft.rows("both", SLICES) == weft.rows(trace, SLICES)
+    weft("cut", trace, "--start", "@36", "--end", "@40", "-o", "late")
+    assert weft.rows("late", SLICES) == [(35, None, "open", 0)]
 
 
 def test_an_offset_counts_from_the_first_row(weft):

@@ -128,6 +128,25 @@ void take_print(Replay *replay, const KernelEvent *event) {
         tally(&replay->omitted[OMITTED_TEXT], event->pos);
 }
 
+// Most marks are a thread's begins and ends, which a plan can pair without their text.
+bool hold_print_bare(Replay *replay, const KernelEvent *event) {
+    weft_text text = find_bytes(event->payload, 2);
+    if (!text.size)
+        return false;
+    bool ends = text.data[0] == 'E';
+    if (!ends) {
+        int64_t pid;
+        weft_text phase = next_part(&text);
+        if (!phase.size || phase.data[0] != 'B' || !parse_value(next_part(&text), &pid))
+            return false;
+    }
+    const Track *task = event_task(replay, event);
+    if (task->has_named_ends && !ends)
+        return false;
+    hold_bare_mark(replay, ends ? HELD_BARE_END : HELD_BARE_BEGIN, event, task);
+    return true;
+}
+
 // Where each vendor's tracepoint has the parts of a mark.
 static const struct {
     uint16_t id;

@@ -28,6 +28,19 @@ void hold_event(Replay *replay, HeldKind kind, const KernelEvent *event) {
     hold(replay, event->ts, event->pos, kind, parts, COUNT_OF(parts));
 }
 
+void hold_bare_mark(Replay *replay, HeldKind kind, const KernelEvent *event, const Track *track) {
+    uintptr_t address = (uintptr_t)track;
+    hold(replay, event->ts, event->pos, kind, &KEY_OF(address), 1);
+}
+
+static void release_bare_mark(Replay *replay, HeldRecord *record) {
+    Mark mark;
+    mark_start(&mark, record->ts, record->pos);
+    mark.track = *(Track **)(void *)record->bytes;
+    mark.action = record->kind == HELD_BARE_BEGIN ? ACTION_BEGIN : ACTION_END;
+    apply_mark(replay, &mark);
+}
+
 static const char *find_name(const char *at, Name *name) {
     if (name->lasts || !name->data)
         return at;
@@ -36,6 +49,10 @@ static const char *find_name(const char *at, Name *name) {
 }
 
 void release_record(Replay *replay, HeldRecord *record) {
+    if (record->kind == HELD_BARE_BEGIN || record->kind == HELD_BARE_END) {
+        release_bare_mark(replay, record);
+        return;
+    }
     if (record->kind == HELD_MARK) {
         Mark *mark = (void *)record->bytes;
         mark->args.data =

@@ -292,10 +292,10 @@ static ALWAYS_INLINE void apply_inline(Replay *replay, const KernelEvent *event,
     unsigned goals = goals_of_event(id) & replay->goals;
     if (!goals || event->ts < replay->index->all_cpus_start)
         return;
-    if (goals & GOAL_SLICES && !is_in_order)
-        hold_event(replay, HELD_MEANING, event);
-    else
+    if (!(goals & GOAL_SLICES) || is_in_order)
         apply_meaning(replay, event);
+    else if (!replay->plan || id != PF_FTRACE_PRINT || !hold_print_bare(replay, event))
+        hold_event(replay, HELD_MEANING, event);
 }
 
 void apply_event(Replay *replay, const KernelEvent *event) {

@@ -106,7 +106,14 @@ typedef struct KernelEvent {
     bool is_compact;
 } KernelEvent;
 
-typedef enum HeldKind { HELD_MARK, HELD_EVENT, HELD_MEANING, HELD_TASK_STATE } HeldKind;
+typedef enum HeldKind {
+    HELD_MARK,
+    HELD_EVENT,
+    HELD_MEANING,
+    HELD_TASK_STATE,
+    HELD_BARE_BEGIN,
+    HELD_BARE_END
+} HeldKind;
 
 // What the survey passes over, counted so that each sort is reported once.
 typedef enum Omission {
@@ -174,6 +181,8 @@ void replay_destroy(Replay *replay);
 // held.c
 void hold_mark(Replay *replay, const Mark *mark);
 void hold_event(Replay *replay, HeldKind kind, const KernelEvent *event);
+// A begin or end of which only the track matters.
+void hold_bare_mark(Replay *replay, HeldKind kind, const KernelEvent *event, const Track *track);
 void release_record(Replay *replay, HeldRecord *record);
 
 // slices.c
@@ -195,6 +204,8 @@ void apply_meaning(Replay *replay, const KernelEvent *event);
 // The goals that an ftrace event serves.
 unsigned goals_of_event(uint32_t id);
 void take_print(Replay *replay, const KernelEvent *event);
+// For a plan. False if the event must be held whole.
+bool hold_print_bare(Replay *replay, const KernelEvent *event);
 void take_kernel_mark(Replay *replay, const KernelEvent *event);
 void take_binder(Replay *replay, const KernelEvent *event);
 Cpu *find_cpu(Replay *replay, uint32_t machine, uint32_t number);

@@ -56,6 +56,11 @@ Track *task_track_slowly(Replay *replay, uint32_t machine, int32_t tid, int64_t 
     pf_index_lifetime(replay->index, task_key(machine, tid), ts, &from, &until);
     Track *task = find_track(replay, (TrackKey){KIND_TASK, machine, tid, from}, "thread", &added);
     task->until = until;
+    if (added) {
+        int64_t key = task_key(machine, tid);
+        task->has_named_ends =
+            replay->index->has_loose_events || map_find(&replay->index->pids_of_tids, KEY_OF(key));
+    }
     if (added && !tid) { // the idle tasks of all CPUs share it
         name_track(replay, task, text_of("swapper"), BY_PROCESS_TREE, ts);
         place_thread(replay, task, 0, BY_DESCRIPTOR);

@@ -44,6 +44,7 @@ typedef struct Track {
     struct Track *home; // where its events go: itself, or the thread or process it stands for
     bool is_sorted;     // its events must be put in order first
     bool is_used, is_placed;
+    bool has_named_ends; // track events may reach this task, and their ends look at names
     uint8_t depth, name_authority, pid_authority;
     const Entity *entity; // if the replay gives ids
     const Descriptor *descriptor;
