@@ -4,7 +4,7 @@ static unsigned detail_for(unsigned goals) {
     unsigned detail = 0;
     if (goals & (GOAL_SLICES | GOAL_COUNTERS | GOAL_PACKETS))
         detail |= DECODE_TRACK_EVENTS;
-    if (goals & (GOAL_EVENTS | GOAL_RUNS | GOAL_PMU | GOAL_SLICES | GOAL_COUNTERS))
+    if (goals & (GOAL_EVENTS | GOAL_RUNS | GOAL_PMU | GOAL_SLICES | GOAL_COUNTERS | GOAL_PACKETS))
         detail |= DECODE_FTRACE;
     if (goals & (GOAL_EVENTS | GOAL_RUNS))
         detail |= DECODE_SWITCHES;

@@ -345,7 +345,7 @@ typedef struct Shape {
 } Shape;
 
 static Shape shape_of(weft_text bytes) {
-    Shape shape = {0};
+    Shape shape = {.first_text = {bytes.data, 0}};
     WireField field;
     uint32_t last = 0;
     for (Cursor cursor = cursor_of(bytes); cursor.at < cursor.end; last = field.number) {
