@@ -147,8 +147,8 @@ static bool print_report(Run *run, const Report *report, weft_error *error) {
     printer->rows = 0;
     watch_hide_bar(false);
     if (report_applies(report, &run->command->catalog) &&
-        !engine_run(run->command->engine, report->sql, as_list ? print_findings : print_rows,
-                    printer, error)) {
+        !engine_run(run->command->engine, report_query(report),
+                    as_list ? print_findings : print_rows, printer, error)) {
         if (error->status != WEFT_ERROR_QUERY && error->status != WEFT_ERROR_MEMORY)
             return false;
         say("the report %s failed: %s", report->name, error->message);
@@ -194,6 +194,8 @@ static bool run_verb(Command *command, weft_error *error) {
         ok = choose_reports(&run, error) && choose_layout(&run, error) &&
              open_inputs(command, MAX_INPUTS, error) && align_inputs(command, false, error) &&
              command_engine(command, error) &&
+             (run.by_request || reports_keep_shared(&run.chosen, &command->catalog, command->engine,
+                                                    &run.arena, error)) &&
              (option_value(command, "output") ? write_page(command, &run.chosen, false, error)
                                               : print_reports(&run, error));
     vec_free(&run.built_in);

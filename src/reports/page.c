@@ -46,7 +46,7 @@ static bool print_section(ReportPage *page, const Report *report, Engine *engine
     Rows rows = {.most = report->is_plot  ? MAX_PLOTTED_ROWS
                          : page->max_rows ? page->max_rows
                                           : SIZE_MAX};
-    bool ran = engine_run(engine, report->sql, keep_rows, &rows, error);
+    bool ran = engine_run(engine, report_query(report), keep_rows, &rows, error);
     if (!ran)
         print_member(out, ",", "error", text_of(error->message));
     else if (rows.json.size)

@@ -107,3 +107,29 @@ bool report_applies(const Report *report, const Catalog *catalog) {
     }
     return true;
 }
+
+static bool is_drawn_on(const Reports *reports, const Catalog *catalog, const char *view) {
+    for (const Report *user = reports->items; user < reports->items + reports->count; user++)
+        if (user->is_findings && strstr(user->sql, view) && report_applies(user, catalog))
+            return true;
+    return false;
+}
+
+bool reports_keep_shared(Reports *reports, const Catalog *catalog, Engine *engine, Arena *arena,
+                         weft_error *error) {
+    for (Report *report = reports->items; report < reports->items + reports->count; report++) {
+        const char *view = arena_printf(arena, "%s%s", PREFIX, report->name);
+        if (!view)
+            return fail_memory(error);
+        if (report->is_findings || !report_applies(report, catalog) ||
+            !is_drawn_on(reports, catalog, view))
+            continue;
+        const char *keeping = arena_printf(
+            arena, "CREATE TABLE kept_%s AS FROM %s; CREATE OR REPLACE VIEW %s AS FROM kept_%s",
+            view, view, view, view);
+        // A report that fails here fails again in its turn, where that is told.
+        if (keeping && engine_run(engine, keeping, NULL, NULL, error))
+            report->kept = arena_printf(arena, "FROM %s", view);
+    }
+    return true;
+}

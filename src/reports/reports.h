@@ -3,13 +3,14 @@
 // A line "plot: KIND COLUMN..." draws the rows on the page, as web/report/plots.ts describes.
 #pragma once
 
-#include "table/catalog.h"
+#include "query/engine.h"
 
 typedef struct Report {
     const char *name; // without report_ or plot_, and .sql
     const char *title;
     const char *description; // one paragraph
     const char *sql;         // the whole file
+    const char *kept;        // if set, SQL that reads its rows from where they are kept
     bool is_findings;        // its name ends in "findings", and its one column holds sentences
     bool is_plot; // from plot_NAME.sql: its rows are only for drawing, so only the page has it
 } Report;
@@ -21,5 +22,13 @@ bool reports_built_in(Reports *reports, Arena *arena);
 bool report_parse(Report *report, const char *path, const char *sql, Arena *arena);
 // The value of a comment line "KEY: VALUE" in the report's header; `data` is NULL if it has none.
 weft_text report_key(const Report *report, const char *key);
+// Findings draw on other reports. This runs those once and keeps their rows for both uses.
+bool reports_keep_shared(Reports *reports, const Catalog *catalog, Engine *engine, Arena *arena,
+                         weft_error *error);
+
+static inline const char *report_query(const Report *report) {
+    return report->kept ? report->kept : report->sql;
+}
+
 // Whether some input supplies each table that the report needs.
 bool report_applies(const Report *report, const Catalog *catalog);
