@@ -29,8 +29,8 @@ typedef struct Viewer {
 
 // Under `job_lock`: replaces the index with one of the traces as they are now.
 bool viewer_reindex(Viewer *viewer, weft_error *error);
-// A RequestHandler.
-void viewer_handle(void *viewer, const Request *request, Response *response);
+// A RequestHandler, whose context is the viewer.
+void viewer_handle(void *context, const Request *request, Response *response);
 
 // Writes what overlaps a window as a Perfetto trace, and sets `file` to a descriptor of it.
 bool save_window(const Catalog *catalog, Engine *engine, int64_t start, int64_t end, int *file,
