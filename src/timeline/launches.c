@@ -1,10 +1,12 @@
 #include "timeline/launches.h"
 
+#include "table/pass.h"
 #include "table/reader.h"
 #include "timeline/depth.h"
 #include "timeline/flow_pairs.h"
 
-typedef enum Role { ROLE_RUNTIME, ROLE_DRIVER, ROLE_WORK } Role;
+// Small, because this runs in the middle of joins that have taken all the memory they may.
+#define LAUNCH_MEMORY (SORTER_MEMORY / 2)
 
 typedef struct Activity {
     int64_t slice, pid;
@@ -16,21 +18,34 @@ typedef struct Activity {
 
 typedef VEC(Activity) Activities;
 
-enum { CORRELATION, SLICE, TS, PID, API };
-
 // By correlation id, then calls before work, then time.
-static bool add_activities(void *sorter, const Batch *batch, weft_error *error) {
+static bool add_activity(Sorter *sorter, const Batch *batch, size_t row, LaunchRole role,
+                         weft_error *error) {
+    Activity activity = {local_id(batch_int(batch, LAUNCH_SLICE_ID, row)),
+                         batch_int(batch, LAUNCH_PID, row), role,
+                         batch_int(batch, LAUNCH_START, row)};
+    SortKey key = {batch_int(batch, LAUNCH_CORRELATION_ID, row), role == ROLE_WORK, activity.ts};
+    return key.first == UNKNOWN ||
+           sorter_add(sorter, key, (weft_text){(const char *)&activity, PAYLOAD_SIZE}, error);
+}
+
+static bool add_table_rows(void *sorter, const Batch *batch, weft_error *error) {
     for (size_t row = 0; row < batch->rows; row++) {
-        Role role = ROLE_WORK;
-        if (batch->column_count > API)
-            role = text_is(batch_text(batch, API, row), "runtime") ? ROLE_RUNTIME : ROLE_DRIVER;
-        Activity activity = {local_id(batch_int(batch, SLICE, row)), batch_int(batch, PID, row),
-                             role, batch_int(batch, TS, row)};
-        SortKey key = {batch_int(batch, CORRELATION, row), role == ROLE_WORK, activity.ts};
-        if (key.first != UNKNOWN &&
-            !sorter_add(sorter, key, (weft_text){(const char *)&activity, PAYLOAD_SIZE}, error))
+        LaunchRole role = ROLE_WORK;
+        if (batch->column_count > LAUNCH_ROLE) // a call has its API there
+            role = text_is(batch_text(batch, LAUNCH_ROLE, row), "runtime") ? ROLE_RUNTIME
+                                                                           : ROLE_DRIVER;
+        if (!add_activity(sorter, batch, row, role, error))
             return false;
     }
+    return true;
+}
+
+static bool add_survey_rows(void *sorter, const Batch *batch, weft_error *error) {
+    for (size_t row = 0; row < batch->rows; row++)
+        if (!add_activity(sorter, batch, row, (LaunchRole)batch_int(batch, LAUNCH_ROLE, row),
+                          error))
+            return false;
     return true;
 }
 
@@ -77,23 +92,48 @@ static bool match(Sorter *activities, PairWriter *flows, weft_error *error) {
     return ok;
 }
 
-static bool find_launches(Trace *trace, weft_error *error) {
+static bool add_tables(Trace *trace, Sorter *activities, weft_error *error) {
     static const int call_columns[] = {CALL_CORRELATION_ID, CALL_SLICE_ID, CALL_TS, CALL_PID,
                                        CALL_API};
     static const int op_columns[] = {OP_CORRELATION_ID, OP_SLICE_ID, OP_TS, OP_PID};
     const Table *calls = trace_table(trace, "gpu_call"), *ops = trace_table(trace, "gpu_op");
-    // Small, because this runs in the middle of joins that have taken all the memory they may.
-    Sorter *activities = sorter_open(SORTER_MEMORY / 2, error);
+    return ((calls && ops) || fail_memory(error)) &&
+           table_visit(calls, call_columns, COUNT_OF(call_columns), add_table_rows, activities,
+                       error) &&
+           table_visit(ops, op_columns, COUNT_OF(op_columns), add_table_rows, activities, error);
+}
+
+static bool find_launches(Trace *trace, weft_error *error) {
+    Timeline *timeline = trace->timeline;
+    Sorter *surveyed = atomic_exchange(&timeline->surveyed_launches, NULL);
+    Sorter *activities = surveyed ? surveyed : sorter_open(LAUNCH_MEMORY, error);
     PairWriter flows = {0};
-    bool ok =
-        ((calls && ops) || fail_memory(error)) && activities &&
-        table_visit(calls, call_columns, COUNT_OF(call_columns), add_activities, activities,
-                    error) &&
-        table_visit(ops, op_columns, COUNT_OF(op_columns), add_activities, activities, error) &&
-        match(activities, &flows, error) &&
-        pair_writer_finish(&flows, &trace->timeline->launches, error);
+    bool ok = activities && (surveyed || add_tables(trace, activities, error)) &&
+              match(activities, &flows, error) &&
+              pair_writer_finish(&flows, &timeline->launches, error);
     sorter_close(activities);
     pair_writer_free(&flows);
+    return ok;
+}
+
+bool run_pass_with_launches(Trace *trace, const ScanOps *ops, void *result, weft_error *error) {
+    if (!trace->timeline->expects_flows)
+        return run_pass(trace, ops, result, error);
+    static const int picked[] = {LAUNCH_CORRELATION_ID, LAUNCH_SLICE_ID, LAUNCH_START, LAUNCH_PID,
+                                 LAUNCH_ROLE};
+    ColumnDef columns[] = {COLUMN("correlation_id", INT64), COLUMN("slice_id", INT64),
+                           COLUMN("start", INT64),          COLUMN("pid", INT64),
+                           COLUMN("role", INT32),           COLUMN("trace_id", INT32)};
+    Table table = {.trace = trace,
+                   .columns = columns,
+                   .column_count = COUNT_OF(columns),
+                   .ops = ops,
+                   .data = result};
+    Sorter *activities = sorter_open(LAUNCH_MEMORY, error);
+    bool ok = activities &&
+              table_visit(&table, picked, COUNT_OF(picked), add_survey_rows, activities, error);
+    sorter_close(ok ? atomic_exchange(&trace->timeline->surveyed_launches, activities)
+                    : activities);
     return ok;
 }
 

@@ -221,6 +221,7 @@ void timeline_close(Trace *trace) {
     entities_free(&trace->timeline->entities);
     pair_file_close(&trace->timeline->depths);
     pair_file_close(&trace->timeline->launches);
+    sorter_close(trace->timeline->surveyed_launches);
     gpu_steps_free(trace->timeline->gpu_steps);
 }
 

@@ -99,6 +99,8 @@ enum {
 typedef struct Timeline {
     Entities entities;           // sealed by the survey
     bool all_events_interpreted; // the survey may say so, which spares writers a pass over `event`
+    bool expects_flows;          // a writer may say so before the survey
+    Sorter *_Atomic surveyed_launches; // calls and work, until they are matched
     PairFile depths, launches;
     Once has_depths, has_launches;
     struct GpuSteps *gpu_steps;

@@ -1,6 +1,14 @@
 #include "formats/ctf/nvidia.h"
 #include "timeline/launches.h"
 
+static bool is_call(unsigned id) {
+    return id == NVIDIA_ID_RUNTIME || id == NVIDIA_ID_DRIVER;
+}
+
+static bool is_op(unsigned id) {
+    return id == NVIDIA_ID_KERNEL || id == NVIDIA_ID_MEMCPY || id == NVIDIA_ID_MEMSET;
+}
+
 // Reads the event, and gives the columns that both tables begin with.
 static void put_times(CtfWalk *walk, const CtfEvent *event, Batch *batch) {
     _Static_assert((int)CALL_TS == OP_TS && (int)CALL_DUR == OP_DUR, "the tables begin alike");
@@ -21,7 +29,7 @@ static bool put_call(Worker *worker, const CtfEvent *event, Batch *batch, weft_e
     NvidiaWalk *reader = worker->own;
     const CtfRecord *record = &reader->walk.record;
     unsigned id = event->class->cuda ? event->class->cuda->id : 0;
-    if (id != NVIDIA_ID_RUNTIME && id != NVIDIA_ID_DRIVER)
+    if (!is_call(id))
         return true;
     put_times(&reader->walk, event, batch);
     put_string(batch, CALL_API, id == NVIDIA_ID_RUNTIME ? "runtime" : "driver");
@@ -41,7 +49,7 @@ static bool put_op(Worker *worker, const CtfEvent *event, Batch *batch, weft_err
     NvidiaWalk *reader = worker->own;
     const CtfRecord *record = &reader->walk.record;
     unsigned id = event->class->cuda ? event->class->cuda->id : 0;
-    if (id != NVIDIA_ID_KERNEL && id != NVIDIA_ID_MEMCPY && id != NVIDIA_ID_MEMSET)
+    if (!is_op(id))
         return true;
     put_times(&reader->walk, event, batch);
     put_string(batch, OP_KIND, event->class->name->plain);
@@ -60,6 +68,21 @@ static bool put_op(Worker *worker, const CtfEvent *event, Batch *batch, weft_err
     put_int(batch, OP_SLICE_ID, ctf_event_pos(&reader->walk.chunk, event));
     batch->rows++;
     return true;
+}
+
+void nvidia_put_launch(const CtfWalk *walk, const CtfEvent *event, Batch *batch) {
+    unsigned id = event->class->cuda->id;
+    if (!is_call(id) && !is_op(id))
+        return;
+    put_known(batch, LAUNCH_CORRELATION_ID, correlation_of(&walk->record));
+    put_int(batch, LAUNCH_SLICE_ID, ctf_event_pos(&walk->chunk, event));
+    put_known(batch, LAUNCH_START, ctf_event_ts(event));
+    put_known(batch, LAUNCH_PID, nvidia_int(&walk->record, NVIDIA_PID));
+    put_int(batch, LAUNCH_ROLE,
+            is_op(id)                 ? ROLE_WORK
+            : id == NVIDIA_ID_RUNTIME ? ROLE_RUNTIME
+                                      : ROLE_DRIVER);
+    batch->rows++;
 }
 
 static Step fill_calls(Worker *worker, Batch *batch, weft_error *error) {

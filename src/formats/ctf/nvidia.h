@@ -37,3 +37,5 @@ EntityKey nvidia_track(const CtfRecord *record);
 // Valid until the walk's next use of its text.
 weft_text nvidia_name(NvidiaWalk *reader);
 void nvidia_print_args(Buffer *out, CtfRecord *record);
+// Adds a row for run_pass_with_launches, if the event is a call or work on the device.
+void nvidia_put_launch(const CtfWalk *walk, const CtfEvent *event, Batch *batch);

@@ -4,6 +4,7 @@
 #include "formats/ctf/tracks.h"
 #include "table/pass.h"
 #include "timeline/depth.h"
+#include "timeline/launches.h"
 
 // A process takes its main thread's name only if nothing names it outright.
 #define RANK_OF_MAIN_THREAD INT64_MIN
@@ -122,7 +123,7 @@ static void report_step_back(ProblemLog *log, const CtfFile *file, int64_t offse
 }
 
 static bool note_event(Worker *worker, const CtfEvent *event, Batch *batch, weft_error *error) {
-    (void)batch, (void)error;
+    (void)error;
     Surveyor *surveyor = worker->own;
     Tally *tally = &surveyor->tally;
     CtfWalk *walk = &surveyor->walk;
@@ -146,6 +147,8 @@ static bool note_event(Worker *worker, const CtfEvent *event, Batch *batch, weft
         ctf_record_read(record, &walk->chunk, event);
     if (event->class->cuda)
         nvidia_ends_add(&tally->ends, record, ts);
+    if (event->class->cuda && batch->column_count)
+        nvidia_put_launch(walk, event, batch);
     if (!has_names)
         return true;
     check_text(record);
@@ -327,7 +330,7 @@ bool ctf_survey(Trace *trace, weft_error *error) {
     Tally tally;
     entities_free(entities); // an earlier try may have been interrupted
     bool ok = (start_tally(&tally, ctf) || fail_memory(error)) &&
-              run_pass(trace, &ops, &tally, error) &&
+              (ctf->has_cuda ? run_pass_with_launches : run_pass)(trace, &ops, &tally, error) &&
               (find_owners(ctf, &tally.entities) || fail_memory(error));
     if (ok) {
         unite_threads(ctf, &tally.entities, entities);

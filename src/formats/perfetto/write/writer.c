@@ -2,6 +2,7 @@
 #include "formats/perfetto/write/labels.h"
 #include "formats/perfetto/write/sequence.h"
 #include "formats/perfetto/write/switches.h"
+#include "timeline/tables.h"
 
 #define INTERNED_PACKET_SIZE (32 * KIB)
 
@@ -101,6 +102,8 @@ static bool write_tables(PerfettoWriter *writer, Conversion *conversion, weft_er
     playback->skips_pmu = carried->has_pmu_tracks;
     writer->sequence = (Sequence){.out = out, .roster = &playback->roster, .carried = carried};
     writer->switches = (Switches){.out = out, .roster = &playback->roster, .carried = carried};
+    // Several inputs have been surveyed already, to align them.
+    conversion->catalog->traces.items[0]->timeline->expects_flows = true;
     if (!find_limits(conversion->catalog, &playback->roster.limits, error) ||
         !roster_load(&playback->roster, error) || !playback_gather(playback, error))
         return false;
