@@ -116,8 +116,8 @@ static bool load_block(const PairFile *file, PairCursor *cursor, size_t block, w
     return pair_file_read(file, first, cursor->count, cursor->pairs, error);
 }
 
-bool pair_file_find(const PairFile *file, PairCursor *cursor, int64_t key, weft_error *error) {
-    cursor->values.count = 0;
+static __attribute__((noinline)) bool search(const PairFile *file, PairCursor *cursor, int64_t key,
+                                             weft_error *error) {
     for (size_t block = find_block(file, cursor->block, key); block < file->last_keys.count;
          block++) {
         if (!load_block(file, cursor, block, error))
@@ -133,6 +133,18 @@ bool pair_file_find(const PairFile *file, PairCursor *cursor, int64_t key, weft_
         }
     }
     return true;
+}
+
+// Keys mostly come in order, and then the answer lies right at the cursor.
+bool pair_file_find(const PairFile *file, PairCursor *cursor, int64_t key, weft_error *error) {
+    const Pair *next = &cursor->pairs[cursor->at];
+    cursor->values.count = 0;
+    if (!cursor->at || cursor->at + 1 >= cursor->count || next[-1].key >= key || next[1].key <= key)
+        return search(file, cursor, key, error);
+    if (next->key != key)
+        return true;
+    cursor->at++;
+    return vec_push(&cursor->values, next->value) || fail_memory(error);
 }
 
 void pair_cursor_free(PairCursor *cursor) {

@@ -6,6 +6,8 @@
 #include "timeline/cue.h"
 #include "timeline/depth.h"
 
+#define PREFETCH_ROWS ((size_t)8)
+
 const char *const PLAYBACK_TABLES[] = {"process", "thread", "track", "slice", "flow",
                                        "counter", "event",  "sched", "pmu",   NULL};
 
@@ -31,12 +33,29 @@ static int source_of(const Batch *batch, size_t row) {
     return (int)batch_int(batch, SOURCE, row);
 }
 
+// Another core filled the batch, and the processor does not foresee so many streams of reads.
+static void prefetch_rows(const Batch *batch, size_t row) {
+    if (row + 2 * PREFETCH_ROWS >= batch->rows)
+        return;
+    for (size_t i = 0; i < batch->column_count; i++) {
+        const Column *column = &batch->columns[i];
+        if (!column->texts) {
+            __builtin_prefetch(&column->values[row + 2 * PREFETCH_ROWS]);
+            continue;
+        }
+        __builtin_prefetch(&column->texts[row + 2 * PREFETCH_ROWS]);
+        __builtin_prefetch(batch_text(batch, (int)i, row + PREFETCH_ROWS).data);
+    }
+}
+
 static bool visit_rows(void *context, const Batch *batch, weft_error *error) {
     const Visit *visit = context;
     Playback *playback = visit->gatherer->playback;
-    for (size_t row = 0; row < batch->rows; row++)
+    for (size_t row = 0; row < batch->rows; row++) {
+        prefetch_rows(batch, row);
         if (!visit->add_row(visit->gatherer, batch, row, error))
             return false;
+    }
     return (!playback->roster.failed || fail_memory(error)) &&
            playback->player->drain(playback->writer, error);
 }

@@ -2,7 +2,6 @@
 
 #include "base/json.h"
 #include "base/number.h"
-#include "formats/ctf/tracks.h"
 
 static const char *const CATEGORIES[NVIDIA_ID_PROCESS_NAME + 1] = {
     [NVIDIA_ID_RUNTIME] = "cuda_runtime",
@@ -67,25 +66,6 @@ int64_t nvidia_duration(const CtfRecord *record, int64_t ts) {
     return ts == UNKNOWN || end < ts || __builtin_sub_overflow(end, ts, &dur) ? UNKNOWN : dur;
 }
 
-EntityKey nvidia_track(const CtfRecord *record) {
-    int64_t pid = nvidia_int(record, NVIDIA_PID), tid = nvidia_int(record, NVIDIA_TID);
-    int64_t device = nvidia_int(record, NVIDIA_DEVICE);
-    switch (record->class->cuda->id) {
-    case NVIDIA_ID_RUNTIME:
-    case NVIDIA_ID_DRIVER:
-        return thread_key(pid, tid);
-    case NVIDIA_ID_OVERHEAD_HOST:
-        return (EntityKey){CTF_TRACK_HOST_OVERHEAD, pid, tid, 0};
-    case NVIDIA_ID_OVERHEAD_DEVICE:
-        return (EntityKey){CTF_TRACK_DEVICE_OVERHEAD, device, 0, 0};
-    case NVIDIA_ID_MARKER:
-    case NVIDIA_ID_LONG_MARKER:
-        return (EntityKey){CTF_TRACK_MARKERS, 0, 0, 0};
-    default:
-        return (EntityKey){CTF_TRACK_STREAM, device, nvidia_int(record, NVIDIA_STREAM), 0};
-    }
-}
-
 weft_text nvidia_name(NvidiaWalk *reader) {
     const CtfRecord *record = &reader->walk.record;
     unsigned id = record->class->cuda->id;
@@ -108,19 +88,28 @@ weft_text nvidia_name(NvidiaWalk *reader) {
     return buffer_text(text);
 }
 
+// Most arguments have one digit.
+static ALWAYS_INLINE void add_int(Buffer *out, int64_t value) {
+    if (value >= 0 && value < 10)
+        buffer_add_char(out, (char)('0' + value));
+    else
+        print_int(out, value);
+}
+
 // `key` comes with its comma, quotes and colon.
 static ALWAYS_INLINE void add_number(Buffer *out, const char *key, int64_t value) {
     if (value == UNKNOWN)
         return;
     buffer_add_string(out, key);
-    print_int(out, value);
+    add_int(out, value);
 }
 
-static void add_dimensions(Buffer *out, const char *key, const CtfRecord *record, NvidiaSlot x) {
+static ALWAYS_INLINE void add_dimensions(Buffer *out, const char *key, const CtfRecord *record,
+                                         NvidiaSlot x) {
     buffer_add_string(out, key);
     for (NvidiaSlot slot = x; slot < x + 3; slot++) {
         buffer_add_char(out, slot == x ? '[' : ',');
-        print_int(out, nvidia_int(record, slot));
+        add_int(out, nvidia_int(record, slot));
     }
     buffer_add_char(out, ']');
 }

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "formats/ctf/nvidia_events.h"
+#include "formats/ctf/tracks.h"
 #include "formats/ctf/walk.h"
-#include "timeline/entities.h"
 #include "timeline/gpu_names.h"
 
 typedef struct CtfNvidiaClass {
@@ -31,9 +31,27 @@ static inline weft_text nvidia_text(const CtfRecord *record, NvidiaSlot slot) {
     return ctf_member_text(record, record->class->cuda->members[slot]);
 }
 
+static ALWAYS_INLINE EntityKey nvidia_track(const CtfRecord *record) {
+    int64_t pid = nvidia_int(record, NVIDIA_PID), tid = nvidia_int(record, NVIDIA_TID);
+    int64_t device = nvidia_int(record, NVIDIA_DEVICE);
+    switch (record->class->cuda->id) {
+    case NVIDIA_ID_RUNTIME:
+    case NVIDIA_ID_DRIVER:
+        return thread_key(pid, tid);
+    case NVIDIA_ID_OVERHEAD_HOST:
+        return (EntityKey){CTF_TRACK_HOST_OVERHEAD, pid, tid, 0};
+    case NVIDIA_ID_OVERHEAD_DEVICE:
+        return (EntityKey){CTF_TRACK_DEVICE_OVERHEAD, device, 0, 0};
+    case NVIDIA_ID_MARKER:
+    case NVIDIA_ID_LONG_MARKER:
+        return (EntityKey){CTF_TRACK_MARKERS, 0, 0, 0};
+    default:
+        return (EntityKey){CTF_TRACK_STREAM, device, nvidia_int(record, NVIDIA_STREAM), 0};
+    }
+}
+
 // UNKNOWN if the end was not measured.
 int64_t nvidia_duration(const CtfRecord *record, int64_t ts);
-EntityKey nvidia_track(const CtfRecord *record);
 // Valid until the walk's next use of its text.
 weft_text nvidia_name(NvidiaWalk *reader);
 void nvidia_print_args(Buffer *out, CtfRecord *record);

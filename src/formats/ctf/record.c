@@ -17,6 +17,8 @@ void ctf_record_free(CtfRecord *record) {
 
 static ALWAYS_INLINE CtfValue *read_scope(CtfCursor *cursor, const CtfField *scope,
                                           CtfValue *values) {
+    if (!scope->member_count && scope->align == 1)
+        return values;
     const char *data = cursor->data;
     uint64_t *slots = cursor->slots;
     uint64_t at = ctf_aligned(cursor->at, cursor->origin, scope->align - 1);
@@ -25,9 +27,9 @@ static ALWAYS_INLINE CtfValue *read_scope(CtfCursor *cursor, const CtfField *sco
         if (field->is_plain && at % 8 == 0) {
             unsigned unused = 64 - field->size;
             uint64_t high = load_le64(data + at / 8) << unused;
+            at += field->size;
             values->bits = slots[field->slot] =
                 field->kind == CTF_SINT ? (uint64_t)((int64_t)high >> unused) : high >> unused;
-            at += field->size;
         } else {
             cursor->at = at;
             *values = ctf_read_value(cursor, field);
@@ -38,14 +40,10 @@ static ALWAYS_INLINE CtfValue *read_scope(CtfCursor *cursor, const CtfField *sco
     return values;
 }
 
-void ctf_record_enter(CtfRecord *record, const CtfChunk *chunk, const CtfEvent *event) {
+static void read_packet_context(CtfRecord *record, const CtfChunk *chunk, const CtfEvent *event) {
     const CtfPacket *packet = &chunk->packets.items[event->packet];
     const CtfStreamClass *stream = event->class->stream;
     CtfCursor *cursor = &record->cursor;
-    record->class = event->class;
-    if (record->packet_offset == packet->offset && record->shift == chunk->shift &&
-        record->file == chunk->file && cursor->data == chunk->bytes.data)
-        return;
     record->file = chunk->file;
     record->shift = chunk->shift;
     record->packet_offset = packet->offset;
@@ -56,9 +54,21 @@ void ctf_record_enter(CtfRecord *record, const CtfChunk *chunk, const CtfEvent *
     cursor->origin = packet->origin;
 }
 
+static ALWAYS_INLINE void enter(CtfRecord *record, const CtfChunk *chunk, const CtfEvent *event) {
+    record->class = event->class;
+    if (record->packet_offset != chunk->packets.items[event->packet].offset ||
+        record->shift != chunk->shift || record->file != chunk->file ||
+        record->cursor.data != chunk->bytes.data)
+        read_packet_context(record, chunk, event);
+}
+
+void ctf_record_enter(CtfRecord *record, const CtfChunk *chunk, const CtfEvent *event) {
+    enter(record, chunk, event);
+}
+
 void ctf_record_read(CtfRecord *record, const CtfChunk *chunk, const CtfEvent *event) {
     const CtfEventClass *class = event->class;
-    ctf_record_enter(record, chunk, event);
+    enter(record, chunk, event);
     CtfCursor *cursor = &record->cursor;
     cursor->at = event->start;
     if (class->stream->header_is_source)

@@ -12,7 +12,7 @@ typedef struct SpanReader {
     CtfRecentEntities recent;
 } SpanReader;
 
-static const Entity *entity_of(Worker *worker, EntityKey key) {
+static ALWAYS_INLINE const Entity *entity_of(Worker *worker, EntityKey key) {
     static const Entity none = {.track_id = UNKNOWN, .utid = UNKNOWN};
     Entity **entity = ctf_recent_entity(&((SpanReader *)worker->own)->recent, key);
     if (!*entity)
@@ -20,13 +20,17 @@ static const Entity *entity_of(Worker *worker, EntityKey key) {
     return *entity ? *entity : &none;
 }
 
-static bool put_slice(Worker *worker, const CtfSpan *span, int64_t dur, Batch *batch,
-                      weft_error *error) {
+static ALWAYS_INLINE bool put_slice(Worker *worker, const CtfSpan *span, int64_t dur, Batch *batch,
+                                    weft_error *error) {
     SpanReader *reader = worker->own;
     put_int(batch, SLICE_ID, span->begin.pos);
     put_known(batch, SLICE_TS, span->begin.ts);
     put_known(batch, SLICE_DUR, dur);
-    put_string(batch, SLICE_CATEGORY, span->category);
+    Column *categories = batch->wanted[SLICE_CATEGORY];
+    if (categories) { // each is a constant, which needs no check and no copy
+        categories->texts[batch->rows] = text_of(span->category);
+        categories->valid[batch->rows] = 1;
+    }
     if (batch->wanted[SLICE_TRACK_ID] || batch->wanted[SLICE_UTID]) {
         const Entity *track = entity_of(worker, span->track);
         put_known(batch, SLICE_TRACK_ID, track->track_id);

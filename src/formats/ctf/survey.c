@@ -67,7 +67,7 @@ static void check_text(CtfRecord *record) {
     }
 }
 
-static Entity *add_entity(Tally *tally, EntityKey key) {
+static ALWAYS_INLINE Entity *add_entity(Tally *tally, EntityKey key) {
     Entity **entity = ctf_recent_entity(&tally->recent, key);
     return *entity ? *entity : (*entity = entities_add(&tally->entities, key));
 }

@@ -209,6 +209,18 @@ static ALWAYS_INLINE char *write_field(char *to, uint32_t number, WireType type,
     return to + sizeof value;
 }
 
+// The size of a time varies too much to be predicted, so it takes no branch. Writes past its end.
+static ALWAYS_INLINE char *write_time(char *to, uint64_t time) {
+    if (time >> 28)
+        return write_field(to, PF_PACKET_TIMESTAMP, WIRE_VARINT, time);
+    size_t size = varint_size(time);
+    uint64_t digits =
+        (time & 0x7F) | (time << 1 & 0x7F00) | (time << 2 & 0x7F0000) | (time << 3 & 0x7F000000);
+    to += varint_write(to, WIRE_TAG(PF_PACKET_TIMESTAMP, WIRE_VARINT));
+    store_le64(to, digits | 0x808080U >> 8 * (4 - size));
+    return to + size;
+}
+
 // Returns where the event's other fields go, which must take `extra` bytes; NULL without memory.
 // The time comes after them, next to the other bytes that vary, which compresses better.
 static ALWAYS_INLINE char *write_event(Sequence *sequence, int64_t ts, uint32_t type, uint64_t uuid,
@@ -228,8 +240,7 @@ static ALWAYS_INLINE char *write_event(Sequence *sequence, int64_t ts, uint32_t 
     to = write_field(to, PF_PACKET_TRACK_EVENT, WIRE_BYTES, event_size);
     to = write_field(to, PF_EVENT_TYPE, WIRE_VARINT, type);
     to = write_field(to, PF_EVENT_TRACK_UUID, WIRE_VARINT, uuid);
-    sequence->out->size +=
-        (size_t)(write_field(to + extra, PF_PACKET_TIMESTAMP, WIRE_VARINT, time) - start);
+    sequence->out->size += (size_t)(write_time(to + extra, time) - start);
     return to;
 }
 
