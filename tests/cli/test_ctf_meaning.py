@@ -57,6 +57,15 @@ def kernel_trace(weft):
     return write_trace(weft, metadata, packet(first), packet(second, cpu=1))
 
 
+def test_flows_from_the_survey_are_those_of_the_gpu_tables(weft):
+    """With --align the survey runs before the writer can ask it for launches."""
+    surveyed = weft("convert", NVIDIA, "--to", "perfetto", "-o", "-").stdout
+    scanned = weft("convert", NVIDIA, "--align", "start", "--to", "perfetto", "-o", "-").stdout
+    assert surveyed == scanned
+    count = "SELECT count(*) FROM flow"
+    assert weft.value(weft.write("out.pftrace", surveyed), count) == weft.value(NVIDIA, count) > 0
+
+
 def test_nvidia_calls_work_and_flows(weft):
     query = "SELECT kind, name, ts, dur, stream, bytes, copy_kind, grid_x FROM gpu_op"
     assert weft.rows(NVIDIA, query) == [

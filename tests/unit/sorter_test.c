@@ -91,6 +91,32 @@ static void pair_file_finds_every_value_of_a_key(void **state) {
     sorter_close(sorter);
 }
 
+static void pair_file_finds_keys_near_the_cursor(void **state) {
+    (void)state;
+    enum { KEYS = 3 * PAIRS_PER_BLOCK };
+    static const size_t counts[] = {1, 0, 1, 1, 0, 0, 2};
+    weft_error error;
+    PairWriter writer = {0};
+    for (size_t key = 0; key < KEYS; key++)
+        for (size_t i = 0; i < counts[key % COUNT_OF(counts)]; i++)
+            assert_ok(pair_writer_add(&writer, (Pair){(int64_t)key, (int64_t)(key + i)}, &error),
+                      error);
+    PairFile file = {0};
+    PairCursor cursor = {0};
+    assert_ok(pair_writer_finish(&writer, &file, &error), error);
+    pair_writer_free(&writer);
+    uint64_t seed = 3;
+    for (size_t base = 0; base + 3 < KEYS; base++) {
+        size_t key = base + next_random(&seed) % 4;
+        assert_ok(pair_file_find(&file, &cursor, (int64_t)key, &error), error);
+        assert_int_equal(cursor.values.count, counts[key % COUNT_OF(counts)]);
+        for (size_t i = 0; i < cursor.values.count; i++)
+            assert_int_equal(cursor.values.items[i], key + i);
+    }
+    pair_cursor_free(&cursor);
+    pair_file_close(&file);
+}
+
 static void pair_writer_sorts_wherever_the_order_breaks(void **state) {
     (void)state;
     enum { COUNT = 3 * PAIRS_PER_BLOCK + 7 };
@@ -119,6 +145,7 @@ int main(void) {
         cmocka_unit_test(spilled_sort_is_ordered_and_stable),
         cmocka_unit_test(spilled_keys_and_payloads_come_back_whole),
         cmocka_unit_test(pair_file_finds_every_value_of_a_key),
+        cmocka_unit_test(pair_file_finds_keys_near_the_cursor),
         cmocka_unit_test(pair_writer_sorts_wherever_the_order_breaks),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
