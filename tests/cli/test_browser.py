@@ -92,6 +92,7 @@ class Timeline:
         driver.get(address)
         self.canvas = driver.find_element("id", "canvas")
         self.window = None
+        eventually(lambda: values(driver, "#progress", "hidden") == [True])
         self.moved()
 
     def moved(self):
