@@ -199,7 +199,7 @@ function series(kind: "lines" | "log-lines" | "stack" | "dots" | "histogram") {
     return {
       height: 270,
       marginLeft: 60,
-marginRight: 40,
+      marginRight: 40,
       x: isLog ? logAxis(x) : { label: x.label },
       y: { label: y.label, grid: true, zero: true, nice: true },
       color: of && { domain: names, legend: names.length > 1 },
