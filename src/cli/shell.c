@@ -214,7 +214,7 @@ static void configure(EditLine *editor, Shell *shell, History *past) {
     el_set(editor, EL_EDITOR, "emacs");
     el_set(editor, EL_PROMPT, prompt);
     el_set(editor, EL_HIST, history, past);
-    el_set(editor, EL_ADDFN, "complete", "Complete a name", complete_word);
+    el_wset(editor, EL_ADDFN, L"complete", L"Complete a name", complete_word); // el_set would leak
     el_set(editor, EL_BIND, "^I", "complete", NULL);
     el_set(editor, EL_BIND, "^R", "em-inc-search-prev", NULL);
     el_set(editor, EL_BIND, "^W", "ed-delete-prev-word", NULL);
