@@ -103,6 +103,14 @@ static bool run(Command *command, weft_error *error) {
     if (!trace->format->cut)
         return fail(error, WEFT_ERROR_FORMAT, "%s is in the %s format, which cannot be cut",
                     trace->path, trace->format_name);
+    // The traces in one Parquet export are cut together, by their common span.
+    for (size_t i = 1; i < command->catalog.traces.count; i++) {
+        Trace *other = command->catalog.traces.items[i];
+        if (!trace_survey(other, error))
+            return false;
+        if (other->first_ts != UNKNOWN)
+            trace_widen_span(trace, other->first_ts, other->last_ts);
+    }
     Window window = {INT64_MIN, INT64_MAX};
     if ((start && !parse_time(trace, start, &window.start, error)) ||
         (end && !parse_time(trace, end, &window.end, error)) ||

@@ -24,6 +24,9 @@ static bool parse_threshold(const char *text, double *threshold, weft_error *err
 
 // Checkpoints have no times, so only their content can be compared.
 static bool compares_content(const Command *command, bool *by_content, weft_error *error) {
+    if (command->catalog.traces.count > 2)
+        return fail_usage(
+            error, "a Parquet export of several traces is not one run; export each by itself");
     bool are_images = true, are_checkpoints = true;
     for (size_t i = 0; i < 2; i++) {
         are_images &= strcmp(command->catalog.traces.items[i]->format_name, "phos") == 0;

@@ -13,12 +13,7 @@ static bool dump_native_tables(const Trace *trace, bool as_json, Sink *sink, wef
     return ok;
 }
 
-static bool run(Command *command, weft_error *error) {
-    int style = DUMP_TEXT;
-    if (!option_choice(command, "format", STYLE_NAMES, &style, error) ||
-        !open_inputs(command, 1, error))
-        return false;
-    Trace *trace = command->catalog.traces.items[0];
+static bool dump(Command *command, Trace *trace, int style, weft_error *error) {
     const char *table_name = option_value(command, "table");
     const Table *table = table_name ? trace_table(trace, table_name) : NULL;
     if (table_name && !table)
@@ -38,6 +33,15 @@ static bool run(Command *command, weft_error *error) {
     if (!trace->format->dump)
         return dump_native_tables(trace, style == DUMP_JSONL, sink, error);
     return trace->format->dump(trace, (DumpStyle)style, sink, error);
+}
+
+static bool run(Command *command, weft_error *error) {
+    int style = DUMP_TEXT;
+    bool ok = option_choice(command, "format", STYLE_NAMES, &style, error) &&
+              open_inputs(command, 1, error);
+    for (size_t i = 0; ok && i < command->catalog.traces.count; i++)
+        ok = dump(command, command->catalog.traces.items[i], style, error);
+    return ok;
 }
 
 const Verb DUMP_VERB = {

@@ -63,11 +63,7 @@ bool open_inputs(Command *command, size_t most, weft_error *error) {
     for (size_t i = 0; i < count; i++)
         if (!open_input(command, command->operands.items[i], error))
             return false;
-    return command->catalog.traces.count <= most ||
-           fail_usage(
-               error,
-               "a Parquet export of several traces counts as that many inputs, and %s takes %zu",
-               command->verb->name, most);
+    return true;
 }
 
 void close_inputs(Command *command) {

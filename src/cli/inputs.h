@@ -3,7 +3,8 @@
 
 #include "cli/command.h"
 
-// Opens each operand as a trace. There must be from one to `most` of them.
+// Opens each operand as a trace. There must be from one to `most` of them. A Parquet export of
+// several traces adds that many to the catalog.
 bool open_inputs(Command *command, size_t most, weft_error *error);
 bool open_input(Command *command, const char *path, weft_error *error);
 // Closes them and the engine, so that others can be opened.

@@ -42,7 +42,10 @@ def test_an_export_of_several_traces_opens_as_several(weft):
     weft("convert", a, b, "--offset", f"{b}=1ms", "--to", "parquet", "-o", "both")
     query = "SELECT s.trace_id, s.name, ts FROM slice s JOIN track t ON t.id = track_id ORDER BY 1"
     assert weft.rows([a, "both"], query) == [(0, "a", 1000), (1, "a", 1000), (2, "b", 1001000)]
-    weft("dump", "both", status=2)
+    assert weft.text("dump", "both", "--table", "slice").count("name=") == 2
+    weft("cut", "both", "--start", "0.5ms", "-o", "late")
+    assert weft.rows("late", "SELECT trace_id, name FROM slice") == [(1, "b")]
+    weft("diff", "both", a, status=2)
 
 
 def test_cut_and_export_again(weft):
