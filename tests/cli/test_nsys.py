@@ -264,3 +264,8 @@ def test_mpi_and_library_calls_are_slices_on_their_thread(weft, tmp_path):
         (100 * n, n, n, category, name) for n, (*_, category, name) in enumerate(calls, 1)
     ]
     assert weft.value(path, "SELECT count(*) FROM gpu_call") == 0
+
+
+def test_a_table_of_names_that_lacks_a_column_is_reported(weft, export):
+    execute(export, "ALTER TABLE ThreadNames RENAME COLUMN priority TO rank")
+    assert weft.problems(export)["missing_column"] == 1

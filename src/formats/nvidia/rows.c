@@ -239,6 +239,8 @@ void rows_close(Rows *rows) {
     *rows = (Rows){0};
 }
 
+static const ProblemKind PROBLEM_MISSING_COLUMN = {"missing_column", SEVERITY_WARNING};
+
 bool rows_visit(Rows *rows, const char *table_name, const char *const *columns, RowVisitor *visit,
                 void *context, weft_error *error) {
     const StoredTable *table = database_table(rows->database, table_name);
@@ -246,9 +248,16 @@ bool rows_visit(Rows *rows, const char *table_name, const char *const *columns, 
         return true;
     int picked[MAX_VISITED_COLUMNS];
     size_t count = 0;
-    for (; columns[count]; count++)
-        if ((picked[count] = stored_column(table, columns[count])) < 0)
-            return true;
+    for (; columns[count]; count++) {
+        picked[count] = stored_column(table, columns[count]);
+        if (picked[count] >= 0)
+            continue;
+        if (rows->log)
+            problems_add(rows->log, &PROBLEM_MISSING_COLUMN, rows->database->input.name, UNKNOWN, 1,
+                         "%s has no column %s, so the names or facts in it are not used",
+                         table->name, columns[count]);
+        return true;
+    }
     if (!rows_select(rows, table, picked, count, error))
         return false;
     rows_seek(rows, ALL_ROWS);

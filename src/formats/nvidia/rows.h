@@ -70,7 +70,7 @@ static inline int64_t stored_integer(const Rows *rows, const char *column) {
 
 #define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
 
-// Reads named columns of a whole table. Does nothing if the table or any of them is missing.
+// Reads named columns of a whole table. Does nothing without the table, and warns if it lacks one.
 // A visitor may stop early by setting `ended`.
 typedef bool RowVisitor(void *context, Rows *rows, weft_error *error);
 bool rows_visit(Rows *rows, const char *table, const char *const *columns, RowVisitor *visit,
