@@ -4,7 +4,10 @@
 #include "cli/verbs.h"
 #include "timeline/depth.h"
 
+// Only while `first_ts` is UNKNOWN, since a format may read some way to find it.
 static bool find_start(Trace *trace, int64_t *first_ts, weft_error *error) {
+    if (*first_ts != UNKNOWN)
+        return true;
     if (trace->find_start ? !trace->find_start(trace, first_ts, error)
                           : !trace_survey(trace, error))
         return false;
@@ -15,8 +18,7 @@ static bool find_start(Trace *trace, int64_t *first_ts, weft_error *error) {
 }
 
 // The end is checked only where finding the start has found that too.
-static bool check_window(Trace *trace, Window window, weft_error *error) {
-    int64_t first_ts;
+static bool check_window(Trace *trace, int64_t first_ts, Window window, weft_error *error) {
     if (!find_start(trace, &first_ts, error))
         return false;
     if (window.end <= first_ts)
@@ -29,7 +31,8 @@ static bool check_window(Trace *trace, Window window, weft_error *error) {
 }
 
 // An offset from the trace's start, or after @ a ts.
-static bool parse_time(Trace *trace, const char *text, int64_t *ts, weft_error *error) {
+static bool parse_time(Trace *trace, int64_t *first_ts, const char *text, int64_t *ts,
+                       weft_error *error) {
     uint64_t size;
     int64_t offset;
     if (text[0] == '@' && parse_digits(text_of(text + 1 + (text[1] == '-')), 10, &size) &&
@@ -42,10 +45,9 @@ static bool parse_time(Trace *trace, const char *text, int64_t *ts, weft_error *
             error,
             "'%s' is not a time: give an offset from the start, such as 1.5s, or a ts, such as @1712195495505582988",
             text);
-    int64_t first_ts;
-    if (!find_start(trace, &first_ts, error))
+    if (!find_start(trace, first_ts, error))
         return false;
-    *ts = slice_end(first_ts, offset);
+    *ts = slice_end(*first_ts, offset);
     return true;
 }
 
@@ -112,13 +114,14 @@ static bool run(Command *command, weft_error *error) {
             trace_widen_span(trace, other->first_ts, other->last_ts);
     }
     Window window = {INT64_MIN, INT64_MAX};
-    if ((start && !parse_time(trace, start, &window.start, error)) ||
-        (end && !parse_time(trace, end, &window.end, error)) ||
+    int64_t first_ts = UNKNOWN;
+    if ((start && !parse_time(trace, &first_ts, start, &window.start, error)) ||
+        (end && !parse_time(trace, &first_ts, end, &window.end, error)) ||
         (name && !window_around(command, name, &window, error)))
         return false;
     if (window.start >= window.end)
         return fail_usage(error, "the window ends before it starts");
-    return check_window(trace, window, error) &&
+    return check_window(trace, first_ts, window, error) &&
            trace->format->cut(trace, window, &command->conversion, error) &&
            finish_output(command, error);
 }
