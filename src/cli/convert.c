@@ -18,16 +18,16 @@ static bool implies(const Writer *writer, const char *path) {
 static bool choose_writer(const Command *command, const char *path, const char *fallback,
                           const Writer **found, weft_error *error) {
     const char *name = option_value(command, "to");
-    const Writer *by_fallback = NULL;
+
     Buffer known = {0};
     for (size_t i = 0; (*found = i ? writer_at(i - 1) : &PARQUET_WRITER); i++) {
         if (name ? strcmp((*found)->name, name) == 0 : implies(*found, path))
             break;
-        if (!name && fallback && strcmp((*found)->name, fallback) == 0)
-            by_fallback = *found;
+
         buffer_printf(&known, "%s%s", i ? ", " : "", (*found)->name);
     }
-    *found = *found ? *found : by_fallback;
+    if (!*found && !name && fallback)
+        *found = writer_named(fallback);
     if (!*found && name)
         error_set(error, WEFT_ERROR_ARGUMENT, "weft does not write '%s'; --to takes %s", name,
                   buffer_string(&known));

@@ -25,3 +25,10 @@ const Format *format_at(size_t index) {
 const Writer *writer_at(size_t index) {
     return index < COUNT_OF(WRITERS) ? WRITERS[index] : NULL;
 }
+
+const Writer *writer_named(const char *name) {
+    for (size_t i = 0; i < COUNT_OF(WRITERS); i++)
+        if (strcmp(WRITERS[i]->name, name) == 0)
+            return WRITERS[i];
+    return NULL;
+}

@@ -6,3 +6,5 @@
 // In the order of detection. NULL past the last.
 const Format *format_at(size_t index);
 const Writer *writer_at(size_t index);
+// NULL if there is none.
+const Writer *writer_named(const char *name);

@@ -23,9 +23,7 @@ static bool filter_table(Catalog *catalog, Trace *holder, Engine *engine, const 
 
 static bool write_window(Conversion *conversion, Trace *holder, Engine *engine, Window window,
                          weft_error *error) {
-    const Writer *writer = writer_at(0);
-    for (size_t i = 1; strcmp(writer->name, "perfetto") != 0; i++)
-        writer = writer_at(i);
+    const Writer *writer = writer_named("perfetto");
     for (const char *const *name = writer->tables; *name; name++)
         if (!filter_table(conversion->catalog, holder, engine, *name, window, error))
             return false;
