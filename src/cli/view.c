@@ -2,9 +2,9 @@
 #include <signal.h>
 #include <spawn.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/number.h"
 #include "cli/align.h"
 #include "cli/inputs.h"
@@ -47,12 +47,6 @@ static bool index_inputs(Command *command, Viewer *viewer, weft_error *error) {
     return viewer_reindex(viewer, error);
 }
 
-static int64_t now_ns(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * NS_PER_SECOND + now.tv_nsec;
-}
-
 static void rest(int64_t ns) {
     nanosleep(&(struct timespec){ns / NS_PER_SECOND, ns % NS_PER_SECOND}, NULL);
 }
@@ -85,7 +79,7 @@ static void follow(Command *command, Viewer *viewer) {
         if (state == indexed)
             continue;
         indexed = state;
-        int64_t began = now_ns();
+        int64_t began = clock_ns(CLOCK_MONOTONIC);
         pthread_mutex_lock(&viewer->job_lock);
         viewer->engine = NULL;
         close_inputs(command);
@@ -95,7 +89,7 @@ static void follow(Command *command, Viewer *viewer) {
             say("%s; waiting for it to change", error.message);
             told = error;
         }
-        rest(REST_FACTOR * (now_ns() - began));
+        rest(REST_FACTOR * (clock_ns(CLOCK_MONOTONIC) - began));
     }
 }
 

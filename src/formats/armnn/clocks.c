@@ -1,8 +1,8 @@
 #include "formats/armnn/clocks.h"
 
-#include <time.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/number.h"
 #include "io/sink.h"
 #include "io/source.h"
@@ -16,12 +16,6 @@ static const ProblemKind PROBLEM_CLOCKS_IGNORED = {"clocks_ignored", SEVERITY_WA
 
 const char *const HOST_CLOCK_NAMES[] = {"monotonic", "monotonic_raw", "boottime", "realtime"};
 
-static int64_t now(clockid_t clock) {
-    struct timespec time;
-    clock_gettime(clock, &time);
-    return time.tv_sec * NS_PER_SECOND + time.tv_nsec;
-}
-
 // The quickest of a few tries, since any one may be interrupted.
 ClockReading armnn_read_clocks(void) {
     static const clockid_t ids[] = {CLOCK_MONOTONIC, CLOCK_MONOTONIC_RAW, CLOCK_BOOTTIME,
@@ -29,8 +23,8 @@ ClockReading armnn_read_clocks(void) {
     ClockReading best = {.width_ns = INT64_MAX}, reading;
     for (int attempt = 0; attempt < 5; attempt++) {
         for (size_t i = 0; i < HOST_CLOCK_COUNT; i++)
-            reading.ns[i] = now(ids[i]);
-        reading.width_ns = now(CLOCK_MONOTONIC) - reading.ns[HOST_MONOTONIC];
+            reading.ns[i] = clock_ns(ids[i]);
+        reading.width_ns = clock_ns(CLOCK_MONOTONIC) - reading.ns[HOST_MONOTONIC];
         best = reading.width_ns < best.width_ns ? reading : best;
     }
     return best;

@@ -3,27 +3,23 @@
 #include <errno.h>
 #include <limits.h>
 #include <poll.h>
-#include <time.h>
 #include <unistd.h>
+
+#include "base/clock.h"
 
 // Linux takes this much into a local socket whole or not at all.
 #define ATOMIC_SEND (32 * KIB)
 #define NS_PER_MS INT64_C(1000000)
 
-static int64_t now(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return time.tv_sec * NS_PER_SECOND + time.tv_nsec;
-}
-
 int64_t armnn_deadline(int ms) {
-    return ms < 0 ? INT64_MAX : now() + ms * NS_PER_MS;
+    return ms < 0 ? INT64_MAX : clock_ns(CLOCK_MONOTONIC) + ms * NS_PER_MS;
 }
 
 int armnn_await(int fd, short events, int64_t deadline) {
     struct pollfd wanted = {.fd = fd, .events = events};
     for (;;) {
-        int64_t ns = deadline - now(), ms = ns > 0 ? (ns - 1) / NS_PER_MS + 1 : 0;
+        int64_t ns = deadline - clock_ns(CLOCK_MONOTONIC),
+                ms = ns > 0 ? (ns - 1) / NS_PER_MS + 1 : 0;
         int ready = poll(&wanted, 1, (int)MIN(ms, INT_MAX));
         if (ready > 0)
             return wanted.revents;
