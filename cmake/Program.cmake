@@ -1,16 +1,6 @@
 # The weft program: libweft, DuckDB and the command line.
-set(bundled_duckdb ${PROJECT_SOURCE_DIR}/.deps/duckdb)
-find_path(DUCKDB_INCLUDE_DIR duckdb.h PATHS ${bundled_duckdb})
-find_library(DUCKDB_LIBRARY duckdb PATHS ${bundled_duckdb})
-if(NOT DUCKDB_INCLUDE_DIR OR NOT DUCKDB_LIBRARY)
-    message(FATAL_ERROR "DuckDB 1.4 was not found. Install it, run scripts/setup to fetch it, "
-                        "or pass -DWEFT_BUILD_CLI=OFF to build the library alone.")
-endif()
+include(Query)
 pkg_check_modules(PROGRAM_NEEDS REQUIRED IMPORTED_TARGET libedit libmicrohttpd)
-
-include(Embed)
-file(GLOB_RECURSE report_files CONFIGURE_DEPENDS src/reports/*.sql)
-weft_embed(reports.c BUILT_IN_SQL ${report_files})
 
 include(Web)
 set(web ${PROJECT_BINARY_DIR}/web)
@@ -19,12 +9,12 @@ weft_bundle(view)
 weft_embed(page_files.c PAGE_FILES ${web}/report.js ${web}/report.css)
 weft_embed(view_files.c VIEW_FILES ${PROJECT_SOURCE_DIR}/web/view/view.html ${web}/view.js ${web}/view.css)
 
-file(GLOB_RECURSE program_sources CONFIGURE_DEPENDS src/query/*.c src/reports/*.c src/view/*.c src/cli/*.c)
-set(embedded reports.c page_files.c view_files.c)
+file(GLOB_RECURSE program_sources CONFIGURE_DEPENDS src/reports/*.c src/view/*.c src/cli/*.c)
+list(REMOVE_ITEM program_sources ${query_sources})
+set(embedded page_files.c view_files.c)
 list(TRANSFORM embedded PREPEND ${PROJECT_BINARY_DIR}/)
 add_executable(weft ${program_sources} ${embedded})
-target_include_directories(weft SYSTEM PRIVATE ${DUCKDB_INCLUDE_DIR})
-target_link_libraries(weft PRIVATE weft_objects PkgConfig::PROGRAM_NEEDS ${DUCKDB_LIBRARY})
+target_link_libraries(weft PRIVATE weft_objects weft_query PkgConfig::PROGRAM_NEEDS ${DUCKDB_LIBRARY})
 
 install(TARGETS weft)
 if(DUCKDB_LIBRARY STREQUAL ${bundled_duckdb}/libduckdb.so)

@@ -1,0 +1,44 @@
+# The extension module weft._native, and the DuckDB that travels with it.
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+find_program(PATCHELF patchelf REQUIRED)
+
+# Never a DuckDB that merely happens to be installed, which may be another package's.
+if(NOT DUCKDB_LIBRARY)
+    set(duckdb ${PROJECT_SOURCE_DIR}/.deps/duckdb)
+    if(NOT EXISTS ${duckdb}/libduckdb.so)
+        execute_process(COMMAND ${PROJECT_SOURCE_DIR}/scripts/fetch-duckdb RESULT_VARIABLE failed)
+        if(failed)
+            message(FATAL_ERROR "DuckDB could not be fetched. Install npm, or name a DuckDB 1.4 "
+                                "with DUCKDB_LIBRARY and DUCKDB_INCLUDE_DIR (see docs/python.md).")
+        endif()
+    endif()
+    set(DUCKDB_LIBRARY ${duckdb}/libduckdb.so CACHE FILEPATH "")
+    set(DUCKDB_INCLUDE_DIR ${duckdb} CACHE PATH "")
+endif()
+include(Query)
+
+# A process loads one library of each name, so under its own name this one could stand in for the
+# duckdb package's, or that one for this.
+set(package ${PROJECT_BINARY_DIR}/python/weft)
+set(private_duckdb ${package}/libweft_duckdb.so)
+file(MAKE_DIRECTORY ${package})
+add_custom_command(
+    OUTPUT ${private_duckdb}
+    COMMAND ${PATCHELF} --set-soname libweft_duckdb.so --output ${private_duckdb} ${DUCKDB_LIBRARY}
+    DEPENDS ${DUCKDB_LIBRARY}
+    VERBATIM)
+
+file(GLOB python_sources CONFIGURE_DEPENDS python/native/*.c)
+add_library(weft_python MODULE ${python_sources} ${private_duckdb})
+target_compile_definitions(weft_python PRIVATE Py_LIMITED_API=0x030A0000)
+target_link_libraries(weft_python PRIVATE weft_objects weft_query Python::Module ${private_duckdb})
+target_link_options(weft_python PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/python/native/exports.map)
+set_target_properties(weft_python PROPERTIES
+    OUTPUT_NAME _native PREFIX "" SUFFIX .abi3.so LIBRARY_OUTPUT_DIRECTORY ${package}
+    INSTALL_RPATH $ORIGIN BUILD_WITH_INSTALL_RPATH ON)
+
+set(in_wheel COMPONENT python EXCLUDE_FROM_ALL)
+get_filename_component(duckdb_folder ${DUCKDB_LIBRARY} DIRECTORY)
+install(TARGETS weft_python LIBRARY DESTINATION weft ${in_wheel})
+install(FILES ${private_duckdb} DESTINATION weft ${in_wheel})
+install(FILES ${duckdb_folder}/LICENSE DESTINATION weft RENAME LICENSE.duckdb OPTIONAL ${in_wheel})
