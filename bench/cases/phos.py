@@ -41,6 +41,11 @@ def trace(bench: Bench) -> None:
     bench.agree("calls by API", ours.output.splitlines()[1:], peer.output.splitlines())
     bench.faster("calls by API, against Python protobuf", ours, peer, 10)
     bench.memory("calls by API", ours)
+    floor = bench.measure([bench.program("read_files"), "trace/1-1/apicxt"])
+    bench.show(
+        "only opening, reading and closing the calls' files",
+        f"{peer.seconds / floor.seconds:.1f}x as fast as Python protobuf ({floor.seconds:.3f} s)",
+    )
     cat = bench.measure(
         ["find", "trace", "-type", "f", "-exec", "cat", "{}", "+"], keep_output=False
     )

@@ -3,6 +3,7 @@
 import gzip
 import json
 import os
+import shutil
 import struct
 
 import phos_files as made
@@ -187,6 +188,12 @@ def test_any_level_of_folder_opens(weft, path, kind, handles, calls):
                (SELECT count(*) FROM phos_call) AS calls, (SELECT count(*) FROM problem)
                FROM phos_header"""
     assert weft.row(path, query) == (kind, 77, handles, calls, 0)
+
+
+def test_a_ctf_stream_named_like_a_client_stays_ctf(weft, tmp_path):
+    folder = shutil.copytree(SAMPLES / "ctf/local-nvidia-all-events", tmp_path / "trace")
+    max(folder.iterdir(), key=lambda file: file.name != "metadata").rename(folder / "c.bin")
+    assert weft.value(folder, "SELECT format FROM trace") == "ctf"
 
 
 def test_clients_of_one_folder_stay_apart(weft, tmp_path):

@@ -24,7 +24,11 @@ static bool detect(const Candidate *candidate) {
         return role_of_file(candidate) != ROLE_OTHER;
     Image image = {0};
     weft_error error;
-    bool found = phos_find_jobs(&image, candidate->path, &error) && image.jobs.count;
+    // Beside a file of this name, c.bin is a stream of a CTF trace.
+    const char *metadata = arena_printf(&image.arena, "%s/metadata", candidate->path);
+    bool found = metadata && access(metadata, F_OK) != 0 &&
+                 phos_find_jobs(&image, candidate->path, &error) && image.jobs.count;
+
     phos_image_free(&image);
     return found;
 }
