@@ -5,7 +5,7 @@
 
 #define ALIGNMENT 8
 #define SMALLEST_BLOCK (1 * KIB)
-#define LARGEST_BLOCK (512 * KIB)
+#define LARGEST_BLOCK TUNED(512 * KIB, 0) // with 0, ASan sees the end of every allocation
 
 struct ArenaBlock {
     ArenaBlock *older;

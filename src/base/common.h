@@ -20,6 +20,13 @@
 #define MIB ((size_t)1 << 20)
 #define NS_PER_SECOND INT64_C(1000000000)
 
+// A size chosen for speed. Fuzzers get a small one, so that their small inputs cross its seams.
+#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+#define TUNED(size, when_fuzzing) ((__typeof__(size))(when_fuzzing))
+#else
+#define TUNED(size, when_fuzzing) (size)
+#endif
+
 #define MAX_NESTING 128
 #define MAX_RECORD_SIZE (256 * MIB)
 

@@ -5,7 +5,7 @@
 #include "io/output.h"
 #include "table/catalog.h"
 
-#define HEAD_SIZE (64 * KIB)
+#define HEAD_SIZE TUNED(64 * KIB, 2 * KIB)
 
 // What is being opened.
 typedef struct Candidate {

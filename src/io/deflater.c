@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 
-#define STEP_SIZE (256 * KIB)
+#define STEP_SIZE TUNED(256 * KIB, 4 * KIB)
 #define GZIP_LEVEL 2
 #define MAX_GIVEN (1024 * MIB) // both libraries count in 32 bits
 #define ZLIB_GZIP_HEADER 16

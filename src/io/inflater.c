@@ -7,9 +7,9 @@
 #include "base/text.h"
 #include "io/file.h"
 
-#define PACKED_SIZE (256 * KIB)
+#define PACKED_SIZE TUNED(256 * KIB, 32 * KIB)
 // ISA-L must see a member's header in one piece, and its extra field may be 64 KiB.
-#define GZIP_HEADER_ROOM (80 * KIB)
+#define GZIP_HEADER_ROOM TUNED(80 * KIB, 16 * KIB)
 #define ZSTD_LARGEST_WINDOW_LOG 31 // what `zstd --long` can write
 
 struct Inflater {

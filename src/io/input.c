@@ -10,7 +10,7 @@
 #include "io/file.h"
 #include "io/source.h"
 
-#define COPY_SIZE (256 * KIB)
+#define COPY_SIZE TUNED(256 * KIB, 4 * KIB)
 #define ZSTD_FRAME_MAGIC 0xFD2FB528
 #define ZSTD_SKIPPABLE_MAGIC 0x184D2A50 // pzstd starts with such a frame
 

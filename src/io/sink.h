@@ -6,7 +6,7 @@
 
 #include "io/deflater.h"
 
-#define SINK_FLUSH_SIZE (256 * KIB)
+#define SINK_FLUSH_SIZE TUNED(256 * KIB, 4 * KIB)
 
 typedef struct Sink {
     Buffer buffer; // append here, then call sink_drain

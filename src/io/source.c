@@ -3,7 +3,7 @@
 #include "io/file.h"
 #include "io/inflater.h"
 
-#define BLOCK_SIZE (256 * KIB) // stays in a core's cache while it is worked on
+#define BLOCK_SIZE TUNED(256 * KIB, KIB) // stays in a core's cache while it is worked on
 #define BLOCK_COUNT 32
 #define BLOCKS_PER_WAKE 4 // waking the other thread is a system call
 #define HEADROOM (4 * KIB)

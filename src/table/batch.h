@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "table/schema.h"
 
-#define BATCH_ROWS 2048 // DuckDB's vector size
+#define BATCH_ROWS TUNED(2048, 64) // DuckDB's vector size
 #define BATCH_BYTES (1 * MIB)
 
 typedef struct weft_column {

@@ -4,7 +4,7 @@
 #include "formats/armnn/metadata.h"
 #include "table/pass.h"
 
-#define READ_SIZE (256 * KIB)
+#define READ_SIZE TUNED(256 * KIB, KIB)
 #define MAX_UNANNOUNCED MIB // of a packet that is larger than its stream's metadata allows
 #define PACKETS_PER_STEP 1024
 #define TIMELINE_FAMILY 1

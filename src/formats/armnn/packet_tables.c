@@ -5,8 +5,8 @@
 #include "formats/armnn/framer.h"
 #include "formats/armnn/messages.h"
 
-#define PART_SIZE (256 * KIB)   // of the packets copied
-#define PART_STRETCH (16 * MIB) // of the file
+#define PART_SIZE TUNED(256 * KIB, KIB) // of the packets copied
+#define PART_STRETCH (16 * MIB)         // of the file
 
 typedef struct Part {
     Buffer bodies;

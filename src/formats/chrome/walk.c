@@ -2,7 +2,7 @@
 
 #include "io/file.h"
 
-#define BLOCK_SIZE (256 * KIB)
+#define BLOCK_SIZE TUNED(256 * KIB, 512)
 #define MAX_PRIVATE_COLUMNS 8
 
 static const ProblemKind PROBLEM_INVALID_EVENT = {"invalid_event", SEVERITY_ERROR};

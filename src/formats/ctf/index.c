@@ -1,7 +1,7 @@
 #include "formats/ctf/packets.h"
 
 // A merge by time holds a part of every stream, so parts shrink as streams grow in number.
-#define LARGEST_PART (256 * KIB)
+#define LARGEST_PART TUNED(256 * KIB, 512)
 #define SMALLEST_PART (4 * KIB)
 #define MERGE_BUDGET (32 * MIB)
 

@@ -5,7 +5,7 @@
 #include "io/source.h"
 
 #define PACKET_MAGIC 0x75D11D57
-#define READ_SIZE (256 * KIB)
+#define READ_SIZE TUNED(256 * KIB, 4 * KIB)
 
 // Offsets in the header of a metadata packet. CTF 2 lengthens it.
 enum {

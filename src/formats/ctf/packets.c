@@ -1,7 +1,7 @@
 #include "formats/ctf/packets.h"
 
 #define PEEK_SIZE 512
-#define WINDOW_SIZE (64 * KIB) // read when packets are small, and when searching
+#define WINDOW_SIZE TUNED(64 * KIB, KIB) // read when packets are small, and when searching
 #define SMALL_PACKET (2 * KIB)
 
 static const ProblemKind FOREIGN_PACKET = {"foreign_packet", SEVERITY_WARNING};

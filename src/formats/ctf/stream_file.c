@@ -6,7 +6,7 @@
 #include "io/file.h"
 #include "io/source.h"
 
-#define COPY_SIZE (256 * KIB)
+#define COPY_SIZE TUNED(256 * KIB, KIB)
 
 static bool unpack(Ctf *ctf, CtfFile *file, const Input *input, weft_error *error) {
     if (ctf->scratch < 0 && !scratch_open(&ctf->scratch, error))

@@ -4,7 +4,8 @@
 #include "formats/gem5/analysis.h"
 #include "formats/gem5/chunks.h"
 
-#define SAMPLE_SIZE (512 * KIB) // holds the header, and the records that guesses rest on
+#define SAMPLE_SIZE                                                                                \
+    TUNED(512 * KIB, 2 * KIB) // holds the header, and the records that guesses rest on
 #define MAX_HEADER_SIZE (16 * MIB)
 
 // gem5's console output starts with the same four letters, so the header's first tag counts too.

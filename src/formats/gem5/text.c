@@ -7,7 +7,7 @@
 #include "io/file.h"
 #include "io/source.h"
 
-#define READ_SIZE (256 * KIB)
+#define READ_SIZE TUNED(256 * KIB, 512)
 #define MAX_LINE_SIZE (1 * MIB)
 #define MAX_WORDS 8
 

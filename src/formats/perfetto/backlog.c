@@ -2,7 +2,7 @@
 
 #include "base/heap.h"
 
-#define MEMORY_LIMIT (24 * MIB)
+#define MEMORY_LIMIT TUNED(24 * MIB, 2 * KIB)
 
 static size_t stride_of(size_t size) {
     return sizeof(HeldRecord) + (size + 7) / 8 * 8;

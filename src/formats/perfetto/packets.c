@@ -5,7 +5,7 @@
 #include "io/file.h"
 #include "io/source.h"
 
-#define BLOCK_SIZE (128 * KIB)
+#define BLOCK_SIZE TUNED(128 * KIB, KIB)
 #define PACKET_TAG WIRE_TAG(PF_TRACE_PACKET, WIRE_BYTES)
 #define MAX_HEADER_SIZE (1 + MAX_VARINT_SIZE)
 #define SMALL_PACKET 128

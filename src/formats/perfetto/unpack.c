@@ -5,7 +5,7 @@
 
 #include "io/input.h"
 
-#define STEP_SIZE (256 * KIB)
+#define STEP_SIZE TUNED(256 * KIB, KIB)
 
 static const char DAMAGED[] = "is damaged", CUT_SHORT[] = "ends early",
                   TOO_LARGE[] = "holds more than the limit of 256 MiB";
