@@ -1,9 +1,8 @@
-# A libFuzzer program for each format whose parser is weft's own. Needs clang.
-target_compile_options(weft_objects PRIVATE -fsanitize=fuzzer-no-link)
-foreach(format gem5 gem5-packet-text gem5-dep-text ctf perfetto chrome armnn phos)
-    add_executable(fuzz-${format} fuzz/target.c fuzz/exercise.c)
-    target_compile_definitions(fuzz-${format} PRIVATE FUZZED_FORMAT="${format}")
-    target_link_libraries(fuzz-${format} PRIVATE weft_objects -fsanitize=fuzzer)
-    list(APPEND fuzzers fuzz-${format})
-endforeach()
-add_custom_target(fuzzers DEPENDS ${fuzzers})
+# The libFuzzer programs. Needs clang.
+set(fuzzed -fsanitize=fuzzer-no-link
+           -fsanitize-coverage-ignorelist=${PROJECT_SOURCE_DIR}/fuzz/unguided.txt)
+target_compile_options(weft_objects PRIVATE ${fuzzed})
+target_compile_definitions(weft_objects PUBLIC FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION)
+
+add_executable(fuzz-traces fuzz/traces.c fuzz/exercise.c)
+target_link_libraries(fuzz-traces PRIVATE weft_objects -fsanitize=fuzzer)

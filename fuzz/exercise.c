@@ -1,114 +1,291 @@
 #include "exercise.h"
 
+#include <json-c/json.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "io/file.h"
 #include "io/folder.h"
+#include "table/reader.h"
 #include "trace/open.h"
 #include "trace/registry.h"
 
-#define MAX_FILES 16
-#define MAX_ROWS 200000 // a few bytes may describe billions, rightly
+#define MAX_FILES 32
+#define MAX_SETTINGS 8
+#define MAX_ROWS 20000 // a few bytes may describe billions, rightly
+#define SAMPLED_TABLES 3
 
-static void require(bool holds, const char *what) {
+typedef struct Run {
+    Arena arena;
+    const char *folder;
+    Effort effort;
+    uint64_t chance;
+    Trace *trace;
+} Run;
+
+void require(bool holds, const char *what) {
     if (holds)
         return;
     fprintf(stderr, "it does not hold that %s\n", what);
     abort();
 }
 
-static void write_file(const char *path, weft_text content) {
-    FILE *file = fopen(path, "wb");
-    if (!file) // a mutated name
-        return;
-    fwrite(content.data, 1, content.size, file);
-    fclose(file);
+static uint64_t mix(uint64_t state, uint64_t value) {
+    return hash_bytes(KEY_OF(((struct { uint64_t a, b; }){state, value})));
 }
 
-static void write_folder(const char *folder, weft_text input, Arena *arena) {
-    for (int i = 0; i < MAX_FILES && text_starts_with(input, FILE_MARK); i++) {
+static size_t choose(Run *run, size_t count) {
+    run->chance = mix(run->chance, count);
+    return run->chance % count;
+}
+
+static char *path_of(Run *run, weft_text name) {
+    char *path = arena_printf(&run->arena, "%s/%.*s", run->folder, (int)name.size, name.data);
+    require(path, "there is memory");
+    return path;
+}
+
+static const char *write_file(Run *run, weft_text name, weft_text content) {
+    char *path = path_of(run, name);
+    if (strstr(path + strlen(run->folder), ".."))
+        return path;
+    for (char *slash = path + strlen(run->folder); (slash = strchr(slash + 1, '/')); *slash = '/') {
+        *slash = '\0';
+        mkdir(path, 0700);
+    }
+    FILE *file = fopen(path, "wb");
+    if (file) { // or the name is a mutated one
+        fwrite(content.data, 1, content.size, file);
+        fclose(file);
+    }
+    return path;
+}
+
+// Those that name a file are left out, so that nothing outside the scratch folder is read.
+static void take_settings(Run *run, weft_text lines, weft_options *options) {
+    const char **settings = arena_alloc(&run->arena, MAX_SETTINGS, sizeof *settings);
+    require(settings, "there is memory");
+    options->settings = settings;
+    for (options->setting_count = 0; lines.size && options->setting_count < MAX_SETTINGS;) {
+        weft_text line = text_split(&lines, '\n');
+        if (!text_starts_with(line, "gem5.elf="))
+            settings[options->setting_count++] = arena_copy(&run->arena, line.data, line.size);
+    }
+}
+
+// Returns the path to open.
+static const char *lay_out(Run *run, weft_text input, weft_options *options) {
+    if (!text_starts_with(input, FILE_MARK))
+        return write_file(run, text_of("input"), input);
+    const char *opened = run->folder;
+    for (int i = 0; i < MAX_FILES && input.size; i++) {
         input = text_after(input, strlen(FILE_MARK));
         weft_text name = text_split(&input, '\n');
-        if (!input.data || memchr(name.data, '/', name.size))
-            return;
+        if (!input.data)
+            break;
         const char *next = memmem(input.data, input.size, FILE_MARK, strlen(FILE_MARK));
-        size_t size = next ? (size_t)(next - input.data) : input.size;
-        write_file(arena_printf(arena, "%s/%.*s", folder, (int)name.size, name.data),
-                   (weft_text){input.data, size});
-        input = text_after(input, size);
+        weft_text content = {input.data, next ? (size_t)(next - input.data) : input.size};
+        if (text_is(name, ".settings"))
+            take_settings(run, content, options);
+        else if (text_is(name, "input"))
+            opened = write_file(run, name, content);
+        else
+            write_file(run, name, content);
+        input = text_after(input, content.size);
     }
+    return opened;
+}
+
+static bool is_json(weft_text text) {
+    json_tokener *tokener = json_tokener_new_ex(4 * MAX_NESTING);
+    json_tokener_set_flags(tokener, JSON_TOKENER_STRICT);
+    json_object_put(json_tokener_parse_ex(tokener, text.data, (int)text.size));
+    if (json_tokener_get_error(tokener) == json_tokener_continue) // a number's end is not seen yet
+        json_object_put(json_tokener_parse_ex(tokener, "", 1));
+    bool is_valid = json_tokener_get_error(tokener) == json_tokener_success;
+    json_tokener_free(tokener);
+    return is_valid;
+}
+
+// Checks a value and returns its hash.
+static uint64_t digest_value(const Column *column, size_t row) {
+    if (!column->valid[row])
+        return 0;
+    if (column->items) {
+        weft_value value = column->values[row];
+        require(value.list.first + value.list.count <= column->items->count,
+                "a list has its items");
+        uint64_t digest = 1;
+        for (size_t item = 0; item < value.list.count; item++)
+            digest = mix(digest, digest_value(column->items, value.list.first + item));
+        return digest;
+    }
+    weft_type type = column->def->type;
+    if (type_is_text(type)) {
+        require(type == WEFT_TYPE_BLOB || utf8_is_valid(column->texts[row]), "text is UTF-8");
+        require(type != WEFT_TYPE_JSON || is_json(column->texts[row]), "JSON is valid");
+        return hash_bytes(column->texts[row]);
+    }
+    weft_value value = column->values[row];
+    require(type == WEFT_TYPE_BOOL     ? value.u <= 1
+            : type == WEFT_TYPE_INT32  ? value.i == (int32_t)value.i
+            : type == WEFT_TYPE_UINT32 ? value.u <= UINT32_MAX
+                                       : true,
+            "a number fits its column's type");
+    return ~value.u;
+}
+
+// Fills a digest for each column. UNKNOWN if the scan fails or is too long.
+static int64_t digest_scan(const Table *table, const int *picked, size_t count, uint64_t *digests) {
+    weft_error error;
+    Reader *reader = reader_open(table, picked, count, &error);
+    const Batch *batch = NULL;
+    int64_t rows = 0;
+    bool ok = reader != NULL;
+    while (ok && (ok = rows < MAX_ROWS && reader_next(reader, &batch, &error)) && batch) {
+        rows += (int64_t)batch->rows;
+        for (size_t i = 0; i < count; i++)
+            for (size_t row = 0; row < batch->rows; row++)
+                digests[i] = digests[i] * 31 + digest_value(&batch->columns[i], row);
+    }
+    reader_close(reader);
+    return ok ? rows : UNKNOWN;
+}
+
+static void check_subset(const Table *table, const int *picked, size_t count, int64_t rows,
+                         const uint64_t *expected) {
+    uint64_t digests[2] = {0};
+    int64_t found = digest_scan(table, picked, count, digests);
+    bool agrees = found == rows;
+    for (size_t i = 0; i < count; i++)
+        agrees = agrees && digests[i] == expected[picked[i]];
+    if (!agrees)
+        fprintf(stderr, "%s.%s\n", table->name, count ? table->columns[picked[0]].name : "");
+    require(agrees, "a scan's rows do not depend on the columns asked for");
 }
 
 // Returns false if the table is too long to be worth writing out.
-static bool scan_table(const Table *table) {
-    weft_scan *scan;
-    int64_t rows = 0;
-    weft_status status = weft_scan_open(table, NULL, 0, &scan, NULL);
-    for (const Batch *batch;
-         !status && rows < MAX_ROWS && !(status = weft_scan_next(scan, &batch, NULL)) && batch;) {
-        rows += (int64_t)batch->rows;
-        for (const Column *column = batch->columns; column < batch->columns + batch->column_count;
-             column++)
-            for (size_t row = 0;
-                 column->texts && column->def->type != WEFT_TYPE_BLOB && row < batch->rows; row++)
-                require(!column->valid[row] || utf8_is_valid(column->texts[row]), "text is UTF-8");
-    }
-    weft_scan_close(scan);
-    require(status || rows >= MAX_ROWS || table->rows == UNKNOWN || table->rows == rows,
+static bool check_table(Run *run, const Table *table) {
+    size_t count = table->column_count;
+    int *all = arena_alloc(&run->arena, count, sizeof *all);
+    uint64_t *digests = arena_alloc(&run->arena, count, sizeof *digests);
+    require(all && digests, "there is memory");
+    for (size_t i = 0; i < count; i++)
+        all[i] = (int)i;
+    int64_t rows = digest_scan(table, all, count, digests);
+    if (rows == UNKNOWN)
+        return false;
+    require(table->rows == UNKNOWN || table->rows == rows,
             "the survey counts the rows that a scan gives");
-    return rows < MAX_ROWS;
+    if (!rows)
+        return true;
+    for (size_t i = 0; run->effort == EFFORT_FULL && i < count; i++)
+        check_subset(table, &all[i], 1, rows, digests);
+    int pair[] = {(int)choose(run, count), (int)choose(run, count)};
+    check_subset(table, pair, choose(run, pair[0] == pair[1] ? 2 : 3), rows, digests);
+    return true;
 }
 
-static void end_conversion(Conversion *conversion) {
-    output_close(&conversion->output);
-    buffer_free(&conversion->notes);
+static bool check_tables(Run *run) {
+    VEC(const Table *) filled = {0};
+    bool is_small = true;
+    for (size_t i = 0; i < map_count(&run->trace->tables); i++) {
+        const Table *table = trace_table_at(run->trace, i);
+        is_small = is_small && table->rows < MAX_ROWS;
+        if (table->ops && (table->rows || run->effort == EFFORT_FULL))
+            require(vec_push(&filled, table), "there is memory");
+    }
+    bool is_sampled = run->effort == EFFORT_SAMPLED && filled.count > SAMPLED_TABLES;
+    for (size_t i = 0; i < (is_sampled ? SAMPLED_TABLES : filled.count); i++)
+        is_small &= check_table(run, filled.items[is_sampled ? choose(run, filled.count) : i]);
+    vec_free(&filled);
+    return is_small;
 }
 
-// One of the writers, so that a run stays short; which one depends on the input.
-static void write_out(Trace *trace, size_t choice, const char *path) {
+// What a writer makes must be sound, however damaged its source was.
+static void read_back(const Writer *writer, const char *path) {
+    weft_error error;
+    Problems problems = {0};
+    Trace *trace = trace_open(path, &(weft_options){.threads = 1}, NULL, NULL, &error);
+    if (trace && trace_survey(trace, &error) && trace_problems(trace, &problems, &error)) {
+        for (const Problem *p = problems.items; p && p < problems.items + problems.count; p++) {
+            bool is_damage = p->kind == &PROBLEM_CORRUPT || p->kind == &PROBLEM_TRUNCATED;
+            if (is_damage)
+                fprintf(stderr, "%s: %s\n", writer->name, p->message);
+            require(!is_damage, "a writer's output reads back undamaged");
+        }
+    }
+    vec_free(&problems);
+    weft_trace_close(trace);
+}
+
+enum { OUTPUT_CUT, OUTPUT_TEXT, OUTPUT_JSONL, OUTPUT_OWN_STYLE, OUTPUT_FIRST_WRITER };
+
+static bool produce(Run *run, size_t output, Conversion *conversion, weft_error *error) {
+    Trace *trace = run->trace;
+    const Format *format = trace->format;
+    if (output >= OUTPUT_FIRST_WRITER)
+        return writer_at(output - OUTPUT_FIRST_WRITER)->write(conversion, error);
+    if (output == OUTPUT_CUT) {
+        int64_t middle = trace->first_ts / 2 + trace->last_ts / 2;
+        Window window = choose(run, 2) ? (Window){middle, INT64_MAX}
+                                       : (Window){trace->first_ts, middle + (middle < INT64_MAX)};
+        return format->cut && trace->first_ts != UNKNOWN &&
+               format->cut(trace, window, conversion, error);
+    }
+    DumpStyle styles[] = {DUMP_TEXT, DUMP_JSONL, format->own_style};
+    return format->dump && output_file(&conversion->output, error) &&
+           format->dump(trace, styles[output - OUTPUT_TEXT], &conversion->output.file, error);
+}
+
+static void write_out(Run *run, size_t output) {
     weft_error error;
     Catalog catalog = {0};
-    size_t writers = 0;
-    while (writer_at(writers))
-        writers++;
-    Conversion conversion = {.catalog = &catalog, .output.path = path};
-    require(vec_push(&catalog.traces, trace), "there is memory");
-    choice %= writers + 3;
-    if (choice < writers) {
-        writer_at(choice)->write(&conversion, &error);
-    } else if (choice == writers && trace->format->cut && trace->first_ts != UNKNOWN) {
-        trace->format->cut(trace, (Window){trace->first_ts / 2 + trace->last_ts / 2, INT64_MAX},
-                           &conversion, &error);
-    } else if (trace->format->dump && output_file(&conversion.output, &error)) {
-        trace->format->dump(trace, choice % 2 ? DUMP_JSONL : trace->format->own_style,
-                            &conversion.output.file, &error);
+    Conversion conversion = {.catalog = &catalog, .output.path = path_of(run, text_of(".output"))};
+    require(vec_push(&catalog.traces, run->trace), "there is memory");
+    if (produce(run, output, &conversion, &error) && output >= OUTPUT_FIRST_WRITER &&
+        output_finish(&conversion.output, &error)) {
+        read_back(writer_at(output - OUTPUT_FIRST_WRITER), conversion.output.path);
+        folder_remove(conversion.output.path);
     }
-    end_conversion(&conversion);
+    output_close(&conversion.output);
+    buffer_free(&conversion.notes);
     catalog_free(&catalog);
 }
 
-bool exercise(weft_text input, const char *format) {
-    Arena arena = {0};
-    char *folder = arena_printf(&arena, "%s/weft-fuzz-XXXXXX", scratch_folder());
+static void write_outputs(Run *run) {
+    size_t count = OUTPUT_FIRST_WRITER;
+    while (writer_at(count - OUTPUT_FIRST_WRITER))
+        count++;
+    for (size_t output = 0; run->effort == EFFORT_FULL && output < count; output++)
+        write_out(run, output);
+    write_out(run, choose(run, count));
+}
+
+static const char *format_named(const char *target) {
+    for (size_t i = 0; format_at(i); i++)
+        if (strcmp(format_at(i)->name, target) == 0)
+            return target;
+    return NULL;
+}
+
+bool exercise(weft_text input, const char *target, Effort effort) {
+    Run run = {.effort = effort, .chance = hash_bytes(input)};
+    char *folder = arena_printf(&run.arena, "%s/weft-fuzz-XXXXXX", scratch_folder());
     require(folder && mkdtemp(folder), "a scratch folder can be made");
-    bool is_many = text_starts_with(input, FILE_MARK);
-    const char *path = is_many ? folder : arena_printf(&arena, "%s/input", folder);
-    if (is_many)
-        write_folder(folder, input, &arena);
-    else
-        write_file(path, input);
+    run.folder = folder;
+    // Threads are slow to start and make coverage vary, so few runs have them.
+    weft_options options = {.format = format_named(target), .threads = choose(&run, 64) ? 1 : 2};
+    const char *path = lay_out(&run, input, &options);
 
     weft_error error;
-    Trace *trace =
-        trace_open(path, &(weft_options){.format = format, .threads = 1}, NULL, NULL, &error);
-    bool opened = trace != NULL, is_small = opened && trace_survey(trace, &error);
-    for (size_t i = 0; is_small && i < map_count(&trace->tables); i++)
-        is_small = scan_table(trace_table_at(trace, i));
-    if (is_small)
-        write_out(trace, (size_t)hash_bytes(input), arena_printf(&arena, "%s/.output", folder));
-    weft_trace_close(trace);
+    run.trace = trace_open(path, &options, NULL, NULL, &error);
+    bool opened = run.trace != NULL;
+    if (opened && trace_survey(run.trace, &error) && check_tables(&run))
+        write_outputs(&run);
+    weft_trace_close(run.trace);
     folder_remove(folder);
-    arena_free(&arena);
+    arena_free(&run.arena);
     return opened;
 }

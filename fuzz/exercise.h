@@ -1,11 +1,21 @@
 // All that libweft can do to one input, for the fuzzers and for replaying what they found.
 #pragma once
 
-#include "base/common.h"
+#include "base/arena.h"
 
-// Marks the start of each file, followed by its name and a newline, in an input that is a folder.
+// Marks the start of each file, followed by its path and a newline, in an input that is a folder.
+// If one is called "input", that is opened instead of the folder. One called ".settings" holds a
+// KEY=VALUE on each line.
 #define FILE_MARK "\n--weft-file "
 
-// Reads the input as `format`, or as whatever is detected if that is NULL. Returns whether it
-// opened.
-bool exercise(weft_text input, const char *format);
+typedef enum Effort {
+    EFFORT_SAMPLED, // a few tables and one output, chosen by the input's hash
+    EFFORT_FULL,
+} Effort;
+
+// Reads the input as the format that `target` names, or else as whatever is detected. Aborts if a
+// rule of the tables is broken. Returns whether it opened.
+bool exercise(weft_text input, const char *target, Effort effort);
+
+// Aborts unless it holds.
+void require(bool holds, const char *what);

@@ -3,65 +3,141 @@
 Usage: seed.py BUILD CORPUS [FOLDER...]. Folders, if given, stand in for running the tests.
 """
 
+import ctypes
 import gzip
 import hashlib
 import os
+import sqlite3
 import subprocess
 import sys
 import tempfile
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 FILE_MARK = b"\n--weft-file "  # as in exercise.h
-MAX_SIZE = 16384
-MAX_PER_FOLDER = 4  # tests of damage leave hundreds of near copies
+MAX_FILES = 32
+MAX_SIZE = 4096  # of a file of records, which can be cut anywhere
+MAX_WHOLE_SIZE = 32768  # of one that cannot
+MAX_PER_FOLDER = 6  # tests of damage leave hundreds of near copies
+SETTINGS = {
+    "gem5": b"gem5.version=v23.1\ngem5.cache_size=1kB\ngem5.interval=20\ngem5.ticks_per_cycle=500",
+    "phos": b"phos.tsc_hz=2.4e9\nphos.api=2024",
+}
 
 
-def content(path: Path) -> bytes:
-    if path.is_dir():
-        files = [file for file in sorted(path.iterdir()) if file.is_file()][:16]
-        return b"".join(FILE_MARK + os.fsencode(f.name) + b"\n" + content(f) for f in files)
-    with path.open("rb") as file:
-        start = file.read(1 << 20)
+class Corpus:
+    def __init__(self, build: Path, folder: Path) -> None:
+        self.program = build / "weft"
+        self.folder = folder
+        self.library = ctypes.CDLL(str(build / "libweft.so"))
+        self.library.weft_trace_format.restype = ctypes.c_char_p
+        self.counts: Counter[str] = Counter()
+
+    def format_of(self, path: Path) -> str | None:
+        trace = ctypes.c_void_p()
+        if self.library.weft_trace_open(bytes(path), None, ctypes.byref(trace), None):
+            return None
+        name: bytes = self.library.weft_trace_format(trace)
+        self.library.weft_trace_close(trace)
+        return name.decode()
+
+    def keep(self, target: str, data: bytes) -> None:
+        (self.folder / target).mkdir(parents=True, exist_ok=True)
+        (self.folder / target / hashlib.sha1(data).hexdigest()).write_bytes(data)
+
+    def add(self, path: Path) -> None:
+        name = self.format_of(path)
+        if not name:
+            return
+        if name in ("nvprof", "nsys"):
+            self.keep("sqlite", small_database(path))
+            return
+        data = bundle(files_of(path)) if path.is_dir() else start_of(path)
+        self.keep(name, data)
+        self.counts[name] += 1
+        if (clocks := Path(f"{path}.clocks")).exists():
+            self.keep(name, bundle([("input", data), ("input.clocks", start_of(clocks))]))
+        if self.counts[name] % 10 == 1:
+            self.add_variants(name, path, data)
+
+    def add_variants(self, name: str, path: Path, data: bytes) -> None:
+        self.keep("any", data)
+        if name in SETTINGS:
+            files = data if path.is_dir() else bundle([("input", data)])
+            self.keep(name, files + bundle([(".settings", SETTINGS[name])]))
+        if path.is_file():
+            self.keep(
+                "any", gzip.compress(data[:100], mtime=0) + gzip.compress(data[100:], mtime=0)
+            )
+            self.keep("any", output_of("zstd", stdin=data))
+        if name == "gem5":
+            self.keep("any", output_of(self.program, "dump", path, "-f", "gem5")[:1000])
+
+
+def output_of(*command: str | Path, stdin: bytes = b"") -> bytes:
+    return subprocess.run(command, input=stdin, capture_output=True).stdout
+
+
+def start_of(path: Path, size: int = MAX_SIZE) -> bytes:
     try:
-        return gzip.decompress(start)[:MAX_SIZE]
+        with gzip.open(path) as packed:
+            return packed.read(size)
     except Exception:
-        return start[:MAX_SIZE]
+        with path.open("rb") as file:
+            return file.read(size)
 
 
-def gather(weft: Path, folders: list[Path], corpus: Path) -> None:
-    def run(*arguments: str | Path) -> bytes:
-        return subprocess.run([weft, *arguments], capture_output=True).stdout
+def files_of(folder: Path) -> list[tuple[str, bytes]]:
+    files = sorted(file for file in folder.rglob("*") if file.is_file())
+    files.sort(key=lambda file: file.name != "metadata")
+    return [
+        (
+            str(file.relative_to(folder)),
+            start_of(file, MAX_WHOLE_SIZE if file.name == "metadata" else MAX_SIZE // 2),
+        )
+        for file in files[:MAX_FILES]
+    ]
 
-    def keep(format_name: str, data: bytes) -> None:
-        (corpus / format_name).mkdir(parents=True, exist_ok=True)
-        (corpus / format_name / hashlib.sha1(data).hexdigest()).write_bytes(data)
 
+def bundle(files: list[tuple[str, bytes]]) -> bytes:
+    return b"".join(FILE_MARK + os.fsencode(name) + b"\n" + data for name, data in files)
+
+
+def small_database(path: Path) -> bytes:
+    """With the smallest pages, a mutation is likelier to meet a value than padding."""
+    with tempfile.NamedTemporaryFile() as copy:
+        Path(copy.name).write_bytes(start_of(path, 1 << 20))
+        try:
+            with closing(sqlite3.connect(copy.name)) as database:
+                database.executescript("PRAGMA journal_mode = OFF; PRAGMA page_size = 512; VACUUM")
+        except sqlite3.DatabaseError:
+            pass  # a damaged one is a seed as it is
+        return start_of(Path(copy.name), MAX_WHOLE_SIZE)
+
+
+def candidates(folders: list[Path]) -> Iterator[Path]:
     taken: Counter[Path] = Counter()
     for path in (path for folder in folders for path in sorted(folder.rglob("*"))):
-        taken[path.parent] += ROOT not in path.parents
-        if taken[path.parent] > MAX_PER_FOLDER or path.is_symlink() or path.name == "metadata":
+        if path.is_symlink() or path.name == "metadata" or not (path.is_file() or path.is_dir()):
             continue
-        if not (path.is_file() or path.is_dir()):
-            continue
-        found = run("sql", path, "-f", "csv", "-c", "SELECT format FROM trace").decode().split()
-        if not found or not (data := content(path)):
-            continue
-        keep(found[1], data)
-        if found[1] == "gem5":
-            text = run("dump", path, "-f", "gem5")[:2000]
-            for name in "gem5-dep-text", "gem5-packet-text":
-                keep(name, text)
+        taken[path.parent] += path.is_file() and ROOT not in path.parents
+        is_test_folder = path.name.startswith(("test_", "popen-"))
+        if taken[path.parent] <= MAX_PER_FOLDER and not is_test_folder:
+            yield path
 
 
 def main() -> None:
-    build, corpus, *folders = (Path(argument).resolve() for argument in sys.argv[1:])
+    build, folder, *folders = (Path(argument).resolve() for argument in sys.argv[1:])
+    corpus = Corpus(build, folder)
     with tempfile.TemporaryDirectory() as generated:
         if not folders:
             tests = [sys.executable, "-m", "pytest", "-q", f"--basetemp={generated}"]
             subprocess.run(tests, cwd=ROOT, env={**os.environ, "WEFT_BUILD": str(build)})
-        gather(build / "weft", [ROOT / "samples", *(folders or [Path(generated)])], corpus)
+        for path in candidates([ROOT / "samples", *(folders or [Path(generated)])]):
+            corpus.add(path)
 
 
 main()

@@ -15,7 +15,8 @@ static void findings_do_no_harm(void **state) {
         for (; files.count; files.count--) {
             Buffer input = {0};
             read_whole_file(vec_last(&files), &input);
-            opened += exercise(buffer_text(&input), strrchr(formats.items[i], '/') + 1);
+            opened +=
+                exercise(buffer_text(&input), strrchr(formats.items[i], '/') + 1, EFFORT_FULL);
             buffer_free(&input);
         }
     }
