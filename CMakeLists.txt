@@ -33,6 +33,7 @@ endif()
 if(WEFT_BUILD_CLI)
     include(Program)
 endif()
+include(Install)
 
 file(GLOB examples CONFIGURE_DEPENDS examples/*.c)
 foreach(source ${examples})

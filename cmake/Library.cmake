@@ -1,8 +1,7 @@
 # libweft, shared and static, from one set of objects.
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-set(WEFT_REQUIRES libisal zlib libzstd json-c sqlite3 libelf)
-pkg_check_modules(LIBRARY_NEEDS REQUIRED IMPORTED_TARGET ${WEFT_REQUIRES})
+pkg_check_modules(LIBRARY_NEEDS REQUIRED IMPORTED_TARGET libisal zlib libzstd json-c sqlite3 libelf)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 # libstdc++ supplies the demangler.
 set(library_needs PkgConfig::LIBRARY_NEEDS Threads::Threads stdc++ m)
@@ -16,6 +15,9 @@ set_source_files_properties(src/trace/api.c PROPERTIES COMPILE_DEFINITIONS WEFT_
 
 add_library(weft_shared SHARED $<TARGET_OBJECTS:weft_objects>)
 target_link_libraries(weft_shared PRIVATE ${library_needs})
+set(version_script ${PROJECT_SOURCE_DIR}/cmake/libweft.map)
+target_link_options(weft_shared PRIVATE LINKER:--version-script=${version_script})
+set_target_properties(weft_shared PROPERTIES LINK_DEPENDS ${version_script})
 
 # One object whose internal names are local, so that they cannot clash with a program's.
 add_custom_command(
@@ -25,7 +27,7 @@ add_custom_command(
     DEPENDS weft_objects $<TARGET_OBJECTS:weft_objects>
     COMMAND_EXPAND_LISTS)
 add_library(weft_static STATIC libweft.o)
-target_link_libraries(weft_static INTERFACE ${library_needs})
+target_link_libraries(weft_static INTERFACE "$<BUILD_INTERFACE:${library_needs}>")
 
 set_target_properties(weft_shared weft_static PROPERTIES OUTPUT_NAME weft LINKER_LANGUAGE C)
 set_target_properties(weft_shared PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
@@ -33,12 +35,3 @@ foreach(library weft_shared weft_static)
     target_include_directories(${library} INTERFACE
         $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 endforeach()
-
-list(JOIN WEFT_REQUIRES " " WEFT_PC_REQUIRES)
-file(RELATIVE_PATH WEFT_PC_TO_INCLUDE ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
-configure_file(cmake/weft.pc.in weft.pc @ONLY)
-
-install(TARGETS weft_shared weft_static)
-install(DIRECTORY include/weft TYPE INCLUDE)
-install(FILES ${PROJECT_BINARY_DIR}/weft.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
-install(FILES LICENSE TYPE DOC)

@@ -26,6 +26,15 @@ const Option ALIGN_OPTIONS[] = {
     {0},
 };
 
+const Option *verb_option_at(const Verb *verb, size_t index) {
+    const Option *lists[] = {verb->options, verb->aligns ? ALIGN_OPTIONS : NULL, COMMON_OPTIONS};
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        for (const Option *option = lists[i]; option && option->name; option++)
+            if (index-- == 0)
+                return option;
+    return NULL;
+}
+
 typedef struct Grammar {
     const Option *options[MAX_OPTIONS];
     struct option words[MAX_OPTIONS + 1];
@@ -33,9 +42,9 @@ typedef struct Grammar {
     int count;
 } Grammar;
 
-static void add_options(Grammar *grammar, const Option *options) {
-    for (const Option *option = options; option && option->name && grammar->count < MAX_OPTIONS;
-         option++) {
+static void add_options(Grammar *grammar, const Verb *verb) {
+    for (const Option *option;
+         grammar->count < MAX_OPTIONS && (option = verb_option_at(verb, (size_t)grammar->count));) {
         int index = grammar->count++;
         grammar->options[index] = option;
         grammar->words[index] =
@@ -71,9 +80,7 @@ static bool parse_limits(Command *command, weft_error *error) {
 bool command_parse(Command *command, int count, char **arguments, weft_error *error) {
     // The dash returns operands in place, as code 1, and the colon tells a missing value apart.
     Grammar grammar = {.letters = "-:"};
-    add_options(&grammar, command->verb->options);
-    add_options(&grammar, command->verb->aligns ? ALIGN_OPTIONS : NULL);
-    add_options(&grammar, COMMON_OPTIONS);
+    add_options(&grammar, command->verb);
     bool ok = true;
     for (int code; ok && (code = getopt_long(count, arguments, grammar.letters, grammar.words,
                                              NULL)) != -1;) {

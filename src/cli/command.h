@@ -53,6 +53,8 @@ struct Command {
 
 // Options that every verb takes, and those of verbs that align their inputs.
 extern const Option COMMON_OPTIONS[], ALIGN_OPTIONS[];
+// The verb's own options, then those that it shares with others. NULL past the last.
+const Option *verb_option_at(const Verb *verb, size_t index);
 
 // `arguments` starts with the verb's name.
 bool command_parse(Command *command, int count, char **arguments, weft_error *error);

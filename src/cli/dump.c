@@ -3,7 +3,7 @@
 #include "table/print.h"
 #include "timeline/tables.h"
 
-static const char *const STYLE_NAMES[] = {"text", "jsonl", "babeltrace", "gem5", NULL};
+const char *const DUMP_STYLE_NAMES[] = {"text", "jsonl", "babeltrace", "gem5", NULL};
 
 static bool dump_native_tables(const Trace *trace, bool as_json, Sink *sink, weft_error *error) {
     bool ok = true;
@@ -23,7 +23,7 @@ static bool dump(Command *command, Trace *trace, int style, weft_error *error) {
         return fail_usage(error, "--table prints only text and jsonl");
     if (style > DUMP_JSONL && style != (int)trace->format->own_style)
         return fail_usage(error, "-f %s does not apply to %s, whose format is %s",
-                          STYLE_NAMES[style], trace->path, trace->format_name);
+                          DUMP_STYLE_NAMES[style], trace->path, trace->format_name);
     Sink *sink = command_out(command, error);
     if (!sink)
         return false;
@@ -37,7 +37,7 @@ static bool dump(Command *command, Trace *trace, int style, weft_error *error) {
 
 static bool run(Command *command, weft_error *error) {
     int style = DUMP_TEXT;
-    bool ok = option_choice(command, "format", STYLE_NAMES, &style, error) &&
+    bool ok = option_choice(command, "format", DUMP_STYLE_NAMES, &style, error) &&
               open_inputs(command, 1, error);
     for (size_t i = 0; ok && i < command->catalog.traces.count; i++)
         ok = dump(command, command->catalog.traces.items[i], style, error);

@@ -3,62 +3,12 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
+#include "cli/help.h"
 #include "cli/inputs.h"
 #include "cli/verbs.h"
 #include "cli/watch.h"
-#include "trace/registry.h"
-
-static const Verb *const VERBS[] = {
-    &INFO_VERB,  &DUMP_VERB, &SQL_VERB,  &REPORT_VERB, &CHECK_VERB,  &CONVERT_VERB,
-    &MERGE_VERB, &CUT_VERB,  &DIFF_VERB, &VIEW_VERB,   &RECORD_VERB, &EXTRACT_VERB,
-};
-
-static void print_overview(FILE *to) {
-    fputs("weft reads the traces of CPUs, GPUs, NPUs and simulators as tables.\n\n"
-          "Usage: weft VERB [OPTION...] TRACE...\n\nVerbs:\n",
-          to);
-    for (size_t i = 0; i < COUNT_OF(VERBS); i++)
-        fprintf(to, "  %-9s%s\n", VERBS[i]->name, VERBS[i]->summary);
-    fputs("\nReads: ", to);
-    for (size_t i = 0; format_at(i); i++)
-        fprintf(to, " %s", format_at(i)->name);
-    fputs(" parquet\nWrites:", to);
-    for (size_t i = 0; writer_at(i); i++)
-        fprintf(to, " %s", writer_at(i)->name);
-    fputs(
-        " parquet\n\nA trace is a file, a folder, or - for standard input; gzip and zstd are undone.\n"
-        "`weft VERB --help` gives a verb's options and examples, and `weft --version` the release.\n",
-        to);
-}
-
-static void print_options(const Option *options) {
-    for (const Option *option = options; option && option->name; option++) {
-        char letter[] = {'-', option->letter, ',', '\0'};
-        int width = printf("  %3s --%s %s", option->letter ? letter : "", option->name,
-                           option->argument ? option->argument : "");
-        printf("%*s%s\n", MAX(28 - width, 1), "", option->help);
-    }
-}
-
-static void print_help(const Verb *verb) {
-    printf("Usage: weft %s %s\n\n%s\n\nOptions:\n", verb->name, verb->usage, verb->details);
-    print_options(verb->options);
-    print_options(verb->aligns ? ALIGN_OPTIONS : NULL);
-    print_options(COMMON_OPTIONS);
-    puts("\nExamples:");
-    for (weft_text rest = text_of(verb->examples); rest.size;) {
-        weft_text line = text_split(&rest, '\n');
-        printf("  %.*s\n", (int)line.size, line.data);
-    }
-}
-
-static const Verb *find_verb(const char *name) {
-    for (size_t i = 0; i < COUNT_OF(VERBS); i++)
-        if (strcmp(VERBS[i]->name, name) == 0)
-            return VERBS[i];
-    return NULL;
-}
 
 static void prepare_process(void) {
     // A closed pipe or a file size limit must come back as an error, so that cleaning up follows.
@@ -113,24 +63,45 @@ static int run_command(const Verb *verb, int count, char **arguments) {
     return EXIT_USAGE;
 }
 
+static int status_of(bool ok, const weft_error *error) {
+    if (!ok)
+        say("%s", error->message);
+    return ok ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+static int refuse_verb(const char *word) {
+    if (*word == '-' && word[1])
+        say("unknown verb '%s'; options go after the verb, and `weft --help` lists the verbs",
+            word);
+    else if (access(word, F_OK) == 0)
+        say("unknown verb '%s'; to see what it holds, run `weft info %s`", word, word);
+    else
+        say("unknown verb '%s'; `weft --help` lists them", word);
+    return EXIT_USAGE;
+}
+
 int main(int count, char **arguments) {
     if (count < 2) {
         print_overview(stderr);
         return EXIT_USAGE;
     }
     weft_text word = text_of(arguments[1]);
-    if (text_is(word, "--version")) {
+    weft_error error;
+    if (verb_named(word.data))
+        return run_command(verb_named(word.data), count - 1, arguments + 1);
+    // These two serve the completion scripts and the build, so the help leaves them out.
+    if (text_is(word, "__complete"))
+        return status_of(print_completions(count - 2, arguments + 2, &error), &error);
+    if (text_is(word, "__man") && count == 3)
+        return status_of(write_man_pages(arguments[2], &error), &error);
+
+    if (text_is(word, "--version"))
         printf("weft %s\n", weft_version());
-    } else if (text_is(word, "--help") || text_is(word, "-h") || text_is(word, "help")) {
-        if (count > 2 && find_verb(arguments[2]))
-            print_help(find_verb(arguments[2]));
-        else
-            print_overview(stdout);
-    } else if (find_verb(word.data)) {
-        return run_command(find_verb(word.data), count - 1, arguments + 1);
-    } else {
-        say("unknown verb '%s'; `weft --help` lists them", word.data);
-        return EXIT_USAGE;
-    }
+    else if (!text_is(word, "--help") && !text_is(word, "-h") && !text_is(word, "help"))
+        return refuse_verb(word.data);
+    else if (count > 2 && verb_named(arguments[2]))
+        print_help(verb_named(arguments[2]));
+    else
+        print_overview(stdout);
     return EXIT_SUCCESS;
 }

@@ -1,6 +1,7 @@
-"""The installed program and library, used from outside the checkout."""
+"""The installed program and library, used from outside the checkout after their prefix moved."""
 
 import os
+import re
 import subprocess
 
 import pytest
@@ -13,27 +14,72 @@ pytestmark = pytest.mark.skipif(
 )
 
 
+def run(*command, **environment):
+    return subprocess.check_output(command, text=True, env={**os.environ, **environment})
+
+
 @pytest.fixture(scope="module")
 def prefix(tmp_path_factory):
     folder = tmp_path_factory.mktemp("prefix")
-    subprocess.run(["cmake", "--install", BUILD, "--prefix", folder], check=True)
-    return folder
+    run("cmake", "--install", BUILD, "--prefix", folder / "first")
+    return (folder / "first").rename(folder / "moved")
+
+
+@pytest.fixture(scope="module")
+def lib(prefix):
+    return next(prefix.rglob("libweft.a")).parent
+
+
+def check_examples(folder, is_static, **environment):
+    count_rows = folder / "count_rows"
+    assert ("libweft.so" in run("readelf", "--dynamic", count_rows)) != is_static
+    assert "gem5_inst 227784\n" in run(count_rows, FOUNDING["gem5"], **environment)
+    run(folder / "send_counters", folder / "sent.armnn", **environment)
+    assert "armnn_counter " in run(count_rows, folder / "sent.armnn", **environment)
 
 
 def test_the_program_finds_its_libraries(prefix):
-    shown = subprocess.check_output([prefix / "bin/weft", "info", FOUNDING["gem5"]], text=True)
-    assert "227,784" in shown
+    assert "227,784" in run(prefix / "bin/weft", "info", FOUNDING["gem5"])
+    assert str(ROOT) not in run("ldd", prefix / "bin/weft")
 
 
 @pytest.mark.parametrize("is_static", [False, True])
-def test_the_example_builds_through_pkg_config(prefix, is_static):
-    described = next(prefix.rglob("weft.pc"))
-    asked = ["pkg-config", "--cflags", "--libs", *(["--static"] if is_static else []), described]
-    flags = subprocess.check_output(asked, text=True).split()
+def test_the_examples_build_through_pkg_config(lib, tmp_path, is_static):
+    # Only weft's own description is visible, as on a machine without the -dev packages.
+    asked = ["pkg-config", "--cflags", "--libs", *(["--static"] if is_static else []), "weft"]
+    flags = run(*asked, PKG_CONFIG_LIBDIR=lib / "pkgconfig").split()
     if is_static:
         flags[flags.index("-lweft")] = "-l:libweft.a"
-    program = prefix / "count_rows"
-    subprocess.run(["cc", ROOT / "examples/count_rows.c", *flags, "-o", program], check=True)
-    found = {} if is_static else {"LD_LIBRARY_PATH": str(described.parents[1])}
-    shown = subprocess.check_output([program, FOUNDING["gem5"]], env={**os.environ, **found})
-    assert b"gem5_inst 227784\n" in shown
+    for source in (ROOT / "examples").glob("*.c"):
+        run("cc", source, *flags, "-o", tmp_path / source.stem)
+    check_examples(tmp_path, is_static, LD_LIBRARY_PATH="" if is_static else lib)
+
+
+@pytest.mark.parametrize("target", ["weft::weft", "weft::static"])
+def test_the_examples_build_through_find_package(prefix, tmp_path, target):
+    examples = prefix / "share/doc/weft/examples"
+    run("cmake", "-S", examples, "-B", tmp_path, f"-DWEFT_LIBRARY={target}", weft_ROOT=prefix)
+    run("cmake", "--build", tmp_path)
+    check_examples(tmp_path, target == "weft::static")
+
+
+def test_exactly_the_public_api_is_exported(prefix, lib):
+    headers = "".join(path.read_text() for path in (prefix / "include/weft").iterdir())
+    declared = set(re.findall(r"\b(weft_\w+)\(", headers))
+    assert {"weft_trace_open", "weft_armnn_poll"} <= declared
+
+    def defined(*options):
+        lines = run("nm", "--defined-only", "--extern-only", *options).splitlines()
+        return {line.split()[2] for line in lines if len(line.split()) == 3}
+
+    versioned = {f"{name}@@WEFT_0.1" for name in declared}
+    assert defined("--dynamic", lib / "libweft.so") == versioned | {"WEFT_0.1"}
+    assert defined(lib / "libweft.a") == declared
+
+
+def test_the_notices_name_what_is_built_in(prefix):
+    notices = (prefix / "share/doc/weft/LICENSE.web").read_text()
+    named = set(re.findall(r"^== (.*) ==$", notices, re.M))
+    assert {"@observablehq/plot", "d3-array", "isoformat", "robust-predicates"} <= named
+    assert not {"esbuild", "eslint"} & named
+    assert "Permission to use, copy, modify" in notices

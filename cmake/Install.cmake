@@ -1,0 +1,58 @@
+# What is installed. Every path in it is relative to the prefix, which can therefore be moved.
+include(CMakePackageConfigHelpers)
+
+# Plain flags and not Requires.private, with which pkg-config would want the -dev packages even
+# for the shared library.
+set(static_needs ${LIBRARY_NEEDS_LDFLAGS} -pthread -lstdc++ -lm)
+list(JOIN static_needs " " WEFT_STATIC_NEEDS)
+file(RELATIVE_PATH WEFT_PC_TO_INCLUDE ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+configure_file(cmake/weft.pc.in weft.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/weft.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
+target_link_libraries(weft_static INTERFACE "$<INSTALL_INTERFACE:${static_needs}>")
+set_target_properties(weft_static PROPERTIES EXPORT_NAME static)
+set_target_properties(weft_shared PROPERTIES EXPORT_NAME weft INSTALL_RPATH $ORIGIN/weft)
+write_basic_package_version_file(weftConfigVersion.cmake COMPATIBILITY SameMajorVersion)
+install(TARGETS weft_shared weft_static EXPORT weftConfig)
+install(EXPORT weftConfig NAMESPACE weft:: DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/weft)
+install(FILES ${PROJECT_BINARY_DIR}/weftConfigVersion.cmake DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/weft)
+
+install(DIRECTORY include/weft TYPE INCLUDE)
+install(FILES LICENSE README.md TYPE DOC)
+install(DIRECTORY docs examples samples TYPE DOC)
+
+if(NOT WEFT_BUILD_CLI)
+    return()
+endif()
+
+# An RPATH, unlike a RUNPATH, also finds what the private libraries themselves need.
+file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+set_target_properties(weft PROPERTIES INSTALL_RPATH $ORIGIN/${bin_to_lib}/weft)
+target_link_options(weft PRIVATE LINKER:--disable-new-dtags)
+install(TARGETS weft)
+if(DUCKDB_LIBRARY STREQUAL ${bundled_duckdb}/libduckdb.so)
+    install(FILES ${DUCKDB_LIBRARY} DESTINATION ${CMAKE_INSTALL_LIBDIR}/weft)
+    install(FILES ${bundled_duckdb}/LICENSE TYPE DOC RENAME LICENSE.duckdb)
+endif()
+
+add_custom_command(
+    OUTPUT LICENSE.web
+    COMMAND ${CMAKE_COMMAND} -DWEB=${PROJECT_SOURCE_DIR}/web -DOUTPUT=LICENSE.web
+            -P ${PROJECT_SOURCE_DIR}/cmake/Notices.cmake
+    DEPENDS web/package-lock.json cmake/Notices.cmake)
+add_custom_target(notices ALL DEPENDS LICENSE.web)
+install(FILES ${PROJECT_BINARY_DIR}/LICENSE.web TYPE DOC)
+
+install(FILES packaging/weft.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME weft)
+install(FILES packaging/weft.zsh DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/site-functions RENAME _weft)
+
+# The program writes its own man pages, so they say what --help says.
+if(NOT CMAKE_CROSSCOMPILING OR CMAKE_CROSSCOMPILING_EMULATOR)
+    add_custom_command(
+        OUTPUT man1/weft.1
+        COMMAND ${CMAKE_COMMAND} -E make_directory man1
+        COMMAND weft __man man1
+        DEPENDS weft)
+    add_custom_target(man_pages ALL DEPENDS man1/weft.1)
+    install(DIRECTORY ${PROJECT_BINARY_DIR}/man1 TYPE MAN)
+endif()
