@@ -9,7 +9,7 @@ MAKEFLAGS += --no-print-directory
 CONFIGURE = cmake -S . -B $(BUILD) --log-level=WARNING $(CMAKE_FLAGS)
 COMPILE = cmake --build $(BUILD) --parallel $(JOBS)
 
-.PHONY: all demo test bench fuzz install format clean
+.PHONY: all demo test bench fuzz install package test-package format clean
 
 all:
 	@scripts/setup build
@@ -45,6 +45,13 @@ fuzz: all
 
 install: all
 	cmake --install $(BUILD) --prefix $(PREFIX)
+
+package: all
+	@scripts/package $(BUILD) $(BUILD)/packages
+
+test-package: all
+	@scripts/setup test
+	WEFT_BUILD=$(BUILD) $(PYTHON) -m pytest -q -n $(JOBS) --dist loadfile tests/package
 
 format:
 	git ls-files -co --exclude-standard '*.[ch]' '*.cc' '*.cpp' | xargs clang-format -i

@@ -4,6 +4,9 @@ include(CMakePackageConfigHelpers)
 # Plain flags and not Requires.private, with which pkg-config would want the -dev packages even
 # for the shared library.
 set(static_needs ${LIBRARY_NEEDS_LDFLAGS} -pthread -lstdc++ -lm)
+foreach(folder ${CMAKE_C_IMPLICIT_LINK_DIRECTORIES})
+    list(REMOVE_ITEM static_needs -L${folder})
+endforeach()
 list(JOIN static_needs " " WEFT_STATIC_NEEDS)
 file(RELATIVE_PATH WEFT_PC_TO_INCLUDE ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 configure_file(cmake/weft.pc.in weft.pc @ONLY)
