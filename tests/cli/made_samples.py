@@ -1,0 +1,192 @@
+"""Makes the manual's PyTorch, Nsight Systems and ROS 2 samples. All their values are invented.
+
+python3 tests/cli/made_samples.py samples
+"""
+
+import gzip
+import itertools
+import json
+import random
+import struct
+import sys
+from pathlib import Path
+
+from nvidia_profiles import Nsys
+
+STEPS = 8
+BATCH_BYTES = 19_267_584
+ALL_REDUCE = "ncclDevKernel_AllReduce_Sum_f32_RING_LL"
+LAYERS = [  # operator, kernel, microseconds
+    ("aten::convolution", "conv_forward", 1900),
+    ("aten::relu", "relu_forward", 210),
+    ("aten::addmm", "sgemm_128x64", 1150),
+    ("aten::mm", "sgemm_128x64", 1200),
+    ("aten::convolution_backward", "conv_backward", 3400),
+]
+
+
+class Rank:
+    """One process of a training job. Times are microseconds."""
+
+    def __init__(self, rank, load_us):
+        self.rank, self.load_us, self.pid = rank, load_us, 4100 + rank
+        self.chance = random.Random(rank)
+        self.host = self.device = self.step_start = 1000
+        self.ranges, self.launches = [], []
+
+    def about(self, usual):
+        return round(usual * self.chance.uniform(0.97, 1.03))
+
+    def launch(self, operator, kernel, length):
+        """A kernel of None is the copy of the batch, for which the host waits."""
+        start = max(self.device, self.host + 15)
+        self.device = start + length
+        call_end = self.host + 12 if kernel else self.device + 3
+        self.launches.append((self.host + 4, call_end, start, self.device, kernel))
+        self.ranges.append(("cpu_op", operator, self.host, call_end + 5))
+        self.host = call_end + self.about(40)
+
+    def compute(self):
+        loaded = self.host + self.about(self.load_us)
+        self.ranges.append(("user_annotation", "DataLoader", self.host + 1, loaded))
+        self.host = loaded + 10
+        self.launch("aten::copy_", None, self.about(1600))
+        for operator, kernel, length in LAYERS:
+            self.launch(operator, kernel, self.about(length))
+
+    def finish_step(self, number, reduced):
+        self.launch("c10d::allreduce_", ALL_REDUCE, reduced - self.device)
+        self.launch("aten::_foreach_add_", "multi_tensor_apply", self.about(300))
+        self.host = self.device + 20
+        self.ranges.append(
+            ("user_annotation", f"ProfilerStep#{number}", self.step_start, self.host)
+        )
+        self.step_start = self.host
+
+
+def training():
+    """Rank 1 loads its data slowly, so rank 0 waits for it in every all-reduce."""
+    ranks = [Rank(0, 900), Rank(1, 5200)]
+    for number in range(STEPS):
+        for rank in ranks:
+            rank.compute()
+        reduced = max(rank.device for rank in ranks) + 800
+        for rank in ranks:
+            rank.finish_step(number, reduced)
+    return ranks
+
+
+def as_pytorch(rank):
+    def span(category, name, start, end, pid=rank.pid, tid=rank.pid, **args):
+        times = {"ts": start, "dur": end - start}
+        return dict(ph="X", cat=category, name=name, pid=pid, tid=tid, **times, args=args)
+
+    events = [{"ph": "M", "name": "process_name", "pid": rank.pid, "args": {"name": "python"}}]
+    events += [span(*one) for one in rank.ranges]
+    for number, (called, returned, start, end, kernel) in enumerate(rank.launches, 1):
+        call = "cudaLaunchKernel" if kernel else "cudaMemcpyAsync"
+        events.append(span("cuda_runtime", call, called, returned, correlation=number))
+        place = dict(pid=rank.rank, tid=7, device=rank.rank, stream=7, correlation=number)
+        copy = ("gpu_memcpy", "Memcpy HtoD (Pageable -> Device)")
+        size = {} if kernel else {"bytes": BATCH_BYTES}
+        events.append(span(*(("kernel", kernel) if kernel else copy), start, end, **place, **size))
+    trace = {
+        "schemaVersion": 1,
+        "distributedInfo": {"backend": "nccl", "rank": rank.rank, "world_size": 2},
+        "baseTimeNanoseconds": 1_700_000_000_000_000_000,
+        "traceEvents": events,
+    }
+    return gzip.compress(json.dumps(trace).encode(), mtime=0)
+
+
+def as_nsys(rank):
+    profile = Nsys()
+    for category, name, start, end in rank.ranges:
+        if category == "user_annotation":
+            profile.nvtx(start * 1000, end * 1000, name)
+    for number, (*times, kernel) in enumerate(rank.launches, 1):
+        called, returned, start, end = (time * 1000 for time in times)
+        profile.call(called, returned, "cudaLaunchKernel" if kernel else "cudaMemcpyAsync", number)
+        if kernel:
+            short = profile.string(kernel)
+            profile.kernel(start, end, kernel, number, shortName=short, registersPerThread=64)
+        else:
+            profile.copy(start, end, BATCH_BYTES, number, source=0)
+    return profile
+
+
+ROS2_METADATA = """/* CTF 1.8 */
+typealias integer { size = 8; align = 8; } := u8;
+typealias integer { size = 32; align = 8; } := u32;
+typealias integer { size = 32; align = 8; signed = true; } := i32;
+typealias integer { size = 64; align = 8; base = 16; } := pointer;
+trace {
+    major = 1; minor = 8; byte_order = le;
+    packet.header := struct { u32 magic; };
+};
+env { domain = "ust"; };
+clock { name = monotonic; freq = 1000000000; offset_s = 1700000000; absolute = true; };
+stream {
+    packet.context := struct { u32 content_size; u32 packet_size; u32 cpu_id; };
+    event.header := struct {
+        u8 id;
+        integer { size = 64; align = 8; map = clock.monotonic.value; } timestamp;
+    };
+    event.context := struct { i32 _vpid; i32 _vtid; string _procname; };
+};
+event {
+    name = "ros2:rclcpp_callback_register"; id = 0;
+    fields := struct { pointer _callback; string _symbol; };
+};
+event {
+    name = "ros2:callback_start"; id = 1;
+    fields := struct { pointer _callback; i32 _is_intra_process; };
+};
+event { name = "ros2:callback_end"; id = 2; fields := struct { pointer _callback; }; };
+"""
+CALLBACKS = [  # symbol, period and usual length in microseconds
+    ("Controller::on_timer()", 10_000, 400),
+    ("Localizer::on_scan(LaserScan)", 50_000, 3_000),
+    ("Planner::on_map(OccupancyGrid)", 500_000, 26_000),
+]
+
+
+def ros2_events():
+    """One second of a single-threaded executor, whose planner holds up its control loop."""
+
+    def event(kind, time_us, callback, rest=b""):
+        context = struct.pack("<BQii", kind, time_us * 1000, 700, 700) + b"robot\0"
+        return context + struct.pack("<Q", 0x5600_0000_1000 + 64 * callback) + rest
+
+    due = []
+    for callback, (symbol, period, _) in enumerate(CALLBACKS):
+        yield event(0, callback, callback, symbol.encode() + b"\0")
+        due += zip(range(1000 + 2000 * callback, 1_000_000, period), itertools.repeat(callback))
+    chance, now = random.Random(2), 0
+    for time, callback in sorted(due):
+        now = max(now, time) + chance.randrange(20, 60)
+        yield event(1, now, callback, bytes(4))
+        now += round(CALLBACKS[callback][2] * chance.uniform(0.8, 1.2))
+        yield event(2, now, callback)
+
+
+def ros2_packet():
+    events = b"".join(ros2_events())
+    bits = 8 * (16 + len(events))
+    return struct.pack("<4I", 0xC1FC1FC1, bits, bits, 0) + events
+
+
+def save(samples):
+    for name in ("chrome", "nvidia", "ctf/made-ros2"):
+        (samples / name).mkdir(parents=True, exist_ok=True)
+    ranks = training()
+    for rank in ranks:
+        (samples / f"chrome/made_train_rank{rank.rank}.json.gz").write_bytes(as_pytorch(rank))
+    (samples / "nvidia/made_train.sqlite").unlink(missing_ok=True)
+    as_nsys(ranks[1]).save(samples / "nvidia/made_train.sqlite")
+    (samples / "ctf/made-ros2/metadata").write_text(ROS2_METADATA)
+    (samples / "ctf/made-ros2/stream_0").write_bytes(ros2_packet())
+
+
+if __name__ == "__main__":
+    save(Path(sys.argv[1]))
