@@ -7,11 +7,9 @@ import subprocess
 import pytest
 from harness import BUILD, ROOT
 from made_traces import FOUNDING
+from manual import needs_plain_build
 
-pytestmark = pytest.mark.skipif(
-    "WEFT_SANITIZE:STRING=\n" not in (BUILD / "CMakeCache.txt").read_text(),
-    reason="a plain program cannot link a sanitized library",
-)
+pytestmark = needs_plain_build
 
 
 def run(*command, **environment):
