@@ -97,7 +97,7 @@ static const char *lay_out(Run *run, weft_text input, weft_options *options) {
     return opened;
 }
 
-static bool is_json(weft_text text) {
+bool is_json(weft_text text) {
     json_tokener *tokener = json_tokener_new_ex(4 * MAX_NESTING);
     json_tokener_set_flags(tokener, JSON_TOKENER_STRICT);
     json_object_put(json_tokener_parse_ex(tokener, text.data, (int)text.size));
@@ -222,11 +222,10 @@ static void read_back(const Writer *writer, const char *path) {
 
 enum { OUTPUT_CUT, OUTPUT_TEXT, OUTPUT_JSONL, OUTPUT_OWN_STYLE, OUTPUT_FIRST_WRITER };
 
-static bool produce(Run *run, size_t output, Conversion *conversion, weft_error *error) {
+static bool cut_or_dump(Run *run, size_t output, Conversion *conversion, weft_error *error) {
     Trace *trace = run->trace;
     const Format *format = trace->format;
-    if (output >= OUTPUT_FIRST_WRITER)
-        return writer_at(output - OUTPUT_FIRST_WRITER)->write(conversion, error);
+
     if (output == OUTPUT_CUT) {
         int64_t middle = trace->first_ts / 2 + trace->last_ts / 2;
         Window window = choose(run, 2) ? (Window){middle, INT64_MAX}
@@ -239,14 +238,24 @@ static bool produce(Run *run, size_t output, Conversion *conversion, weft_error 
            format->dump(trace, styles[output - OUTPUT_TEXT], &conversion->output.file, error);
 }
 
+// Perfetto's packets are copied as they are, damage and all.
+static bool is_worth_reading(Run *run, const Writer *writer) {
+    return !(strcmp(writer->name, "perfetto") == 0 &&
+             strcmp(run->trace->format_name, "perfetto") == 0) &&
+           (run->effort == EFFORT_FULL || choose(run, 3) == 0);
+}
+
 static void write_out(Run *run, size_t output) {
     weft_error error;
     Catalog catalog = {0};
     Conversion conversion = {.catalog = &catalog, .output.path = path_of(run, text_of(".output"))};
     require(vec_push(&catalog.traces, run->trace), "there is memory");
-    if (produce(run, output, &conversion, &error) && output >= OUTPUT_FIRST_WRITER &&
-        output_finish(&conversion.output, &error)) {
-        read_back(writer_at(output - OUTPUT_FIRST_WRITER), conversion.output.path);
+    const Writer *writer =
+        output < OUTPUT_FIRST_WRITER ? NULL : writer_at(output - OUTPUT_FIRST_WRITER);
+    if ((writer ? writer->write(&conversion, &error)
+                : cut_or_dump(run, output, &conversion, &error)) &&
+        writer && is_worth_reading(run, writer) && output_finish(&conversion.output, &error)) {
+        read_back(writer, conversion.output.path);
         folder_remove(conversion.output.path);
     }
     output_close(&conversion.output);

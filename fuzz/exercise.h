@@ -19,3 +19,4 @@ bool exercise(weft_text input, const char *target, Effort effort);
 
 // Aborts unless it holds.
 void require(bool holds, const char *what);
+bool is_json(weft_text text);

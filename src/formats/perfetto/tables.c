@@ -192,7 +192,8 @@ bool perfetto_add_tables(Trace *trace, weft_error *error) {
         return fail_memory(error);
     packets->ops = &OPS;
     packets->data = &PACKETS;
-    for (int is_absent = 0; is_absent < 2; is_absent++) {
+    // Declaring the hundreds of absent ones would take most of a fuzzer's time.
+    for (int is_absent = 0; is_absent < TUNED(2, 1); is_absent++) {
         for (size_t i = 0; i < layouts->all.count; i++) {
             Layout *layout = layouts->all.items[i];
             if (layout->name && (layout->count == 0) == is_absent &&
