@@ -5,6 +5,8 @@ struct Result {
     duckdb_prepared_statement statement;
     duckdb_result rows;
     bool ended;
+    duckdb_data_chunk chunk;
+    size_t taken; // of its rows, which may be more than a batch holds
     size_t count;
     ValueType *types;
     ColumnDef *columns;
@@ -95,6 +97,7 @@ void result_close(Result *result) {
     if (!result)
         return;
     batch_destroy(result->batch);
+    duckdb_destroy_data_chunk(&result->chunk);
     for (size_t i = 0; i < result->count; i++)
         value_type_free(&result->types[i]);
     free(result->types);
@@ -156,9 +159,10 @@ static void copy_lists(Result *result, const Values *lists, size_t count, Batch 
     Values items = values_of(lists->type->parts, duckdb_list_vector_get_child(lists->vector));
     // Items go to the batch's current row.
     for (batch->rows = 0; batch->rows < count; batch->rows++) {
-        if (!is_valid(lists, batch->rows))
+        size_t row = result->taken + batch->rows;
+        if (!is_valid(lists, row))
             continue;
-        duckdb_list_entry list = ((const duckdb_list_entry *)lists->data)[batch->rows];
+        duckdb_list_entry list = ((const duckdb_list_entry *)lists->data)[row];
         column_set(column, batch->rows,
                    (weft_value){.list = {(uint32_t)column->items->count, 0}}.u);
         for (size_t i = 0; i < list.length; i++)
@@ -168,23 +172,29 @@ static void copy_lists(Result *result, const Values *lists, size_t count, Batch 
 }
 
 bool result_fill(Result *result, Batch *batch, weft_error *error) {
-    duckdb_data_chunk chunk = result->ended ? NULL : duckdb_fetch_chunk(result->rows);
+    if (!result->chunk && !result->ended) {
+        result->chunk = duckdb_fetch_chunk(result->rows);
+        result->taken = 0;
+    }
+    duckdb_data_chunk chunk = result->chunk;
     if (!chunk) {
         result->ended = true;
         const char *message = duckdb_result_error(&result->rows);
         return !message || fail_query(error, message);
     }
-    size_t count = duckdb_data_chunk_get_size(chunk);
+    size_t size = duckdb_data_chunk_get_size(chunk), count = MIN(size - result->taken, BATCH_ROWS);
     for (size_t i = 0; i < MIN(result->count, batch->column_count); i++) {
         Values values = values_of(&result->types[i], duckdb_data_chunk_get_vector(chunk, i));
         Column *column = &batch->columns[i];
         if (column->items)
             copy_lists(result, &values, count, batch, column);
         for (size_t row = 0; !column->items && row < count; row++)
-            copy_value(result, &values, row, batch, column, row);
+            copy_value(result, &values, result->taken + row, batch, column, row);
     }
     batch->rows = count;
-    duckdb_destroy_data_chunk(&chunk);
+    result->taken += count;
+    if (result->taken == size)
+        duckdb_destroy_data_chunk(&result->chunk);
     return !(batch->failed || result->text.failed) || fail_memory(error);
 }
 

@@ -318,6 +318,9 @@ static void replace_name(duckdb_replacement_scan_info info, const char *name, vo
 }
 
 bool scans_register(Engine *engine, weft_error *error) {
+    if (duckdb_vector_size() < BATCH_ROWS)
+        return fail(error, WEFT_ERROR_QUERY, "this DuckDB was built with vectors of under %d rows",
+                    BATCH_ROWS);
     duckdb_table_function function = duckdb_create_table_function();
     duckdb_logical_type text = duckdb_create_logical_type(DUCKDB_TYPE_VARCHAR);
     duckdb_table_function_set_name(function, "weft_table");

@@ -127,8 +127,26 @@ static duckdb_value bignum_value(weft_text stored) {
     return value;
 }
 
+// Whether DuckDB can work out the day of a timestamp. If not, it throws through its C API.
+static bool has_date(duckdb_type id, int64_t ticks) {
+    int64_t scale = id == DUCKDB_TYPE_TIMESTAMP_S    ? 1000000
+                    : id == DUCKDB_TYPE_TIMESTAMP_MS ? 1000
+                                                     : 1;
+    int64_t day = 86400 * (id == DUCKDB_TYPE_TIMESTAMP_NS ? NS_PER_SECOND : 1000000);
+    bool is_infinite = ticks == INT64_MAX || ticks == -INT64_MAX;
+    return is_infinite ||
+           (!__builtin_mul_overflow(ticks, scale, &ticks) && ticks >= INT64_MIN / day * day);
+}
+
+static bool is_timestamp(duckdb_type id) {
+    return id == DUCKDB_TYPE_TIMESTAMP || id == DUCKDB_TYPE_TIMESTAMP_TZ ||
+           (id >= DUCKDB_TYPE_TIMESTAMP_S && id <= DUCKDB_TYPE_TIMESTAMP_NS);
+}
+
 // For the types that DuckDB is left to spell.
 static duckdb_value boxed_value(const ValueType *type, const void *data, size_t row) {
+    if (is_timestamp(type->id) && !has_date(type->id, AT(int64_t)))
+        return duckdb_create_varchar("(out of range)");
     switch (type->id) {
     case DUCKDB_TYPE_HUGEINT:
         return duckdb_create_hugeint(AT(duckdb_hugeint));

@@ -46,6 +46,14 @@ def test_values_of_every_type_are_exact(weft):
     assert weft.row(GEM5, f"SELECT {', '.join(values)}") == tuple(values.values())
 
 
+def test_a_timestamp_without_a_date_is_not_fatal(weft):
+    query = """SELECT make_timestamp(-9223372036854775806 + range),
+        make_timestamp_ns(-9223372036854775806 + range),
+        make_timestamp(9223372036854775806 - range)::TIMESTAMP_S,
+        make_timestamp_ns(-9223286400000000000 + range), 'infinity'::TIMESTAMP_MS FROM range(1)"""
+    assert weft.row(GEM5, query) == (*["(out of range)"] * 3, "1677-09-22 00:00:00", "infinity")
+
+
 def test_inputs_are_united_with_unique_ids(weft):
     first = chrome(weft, "a.json", span("a", 0, 1))
     second = chrome(weft, "b.json", span("b", 0, 1))
