@@ -1,6 +1,7 @@
 import gzip
 import json
 import random
+import struct
 
 import pytest
 from harness import damaged_copies
@@ -212,6 +213,69 @@ def test_a_bad_page_costs_only_its_rows(weft, tmp_path):
     assert problems == [("corrupt", offset) for offset in offsets]
     weft("cut", path, "--start", "0s", "-o", "mended.sqlite")
     assert stored(tmp_path / "mended.sqlite", f"SELECT count(*) FROM {KERNEL}") == [(2000 - lost,)]
+
+
+ENDLESS = "WITH r(id, value) AS (SELECT 1, 'x' UNION ALL SELECT id, value FROM r) SELECT * FROM r"
+
+
+def test_a_virtual_table_is_never_run(weft, export):
+    execute(
+        export,
+        f"""CREATE VIEW endless AS {ENDLESS};
+            CREATE VIRTUAL TABLE words USING fts5(value, content = endless, content_rowid = id);
+            PRAGMA writable_schema = ON;
+            UPDATE sqlite_master SET rootpage = 2 WHERE name = 'words'""",
+    )
+    assert weft.value(export, "SELECT count(*) FROM gpu_call") > 0
+    assert weft.problems(export)["corrupt"] == 1
+
+
+@pytest.mark.parametrize("kind", ["", "TEMP"])
+def test_a_cut_runs_no_trigger(weft, export, tmp_path, kind):
+    """The schema lists one in the place of a table."""
+    execute(
+        export,
+        f"""CREATE TABLE notes (n); INSERT INTO notes VALUES (1); CREATE TABLE decoy (n);
+            PRAGMA writable_schema = ON;
+            INSERT INTO sqlite_master SELECT * FROM sqlite_master WHERE name = 'decoy';
+            UPDATE sqlite_master
+            SET sql = 'CREATE {kind} TRIGGER decoy AFTER INSERT ON notes BEGIN DELETE FROM notes; END'
+            WHERE rowid = (SELECT min(rowid) FROM sqlite_master WHERE name = 'decoy')""",
+    )
+    weft("cut", export, "--start", "0s", "-o", "cut.sqlite")
+    assert stored(tmp_path / "cut.sqlite", "SELECT n FROM notes") == [(1,)]
+
+
+def repeat_pages(path, table):
+    """Puts five levels above the table's one leaf, each of which names the next 100 times."""
+    ((root,),) = stored(path, f"SELECT rootpage FROM sqlite_master WHERE name = '{table}'")
+    data = bytearray(path.read_bytes())
+    place = slice((root - 1) * PAGE, root * PAGE)
+    leaf, first = data[place], len(data) // PAGE + 1
+    has_rowid = leaf[0] == 13
+
+    def above(child):
+        cell = struct.pack(">I", child) + (b"\1" if has_rowid else b"\2\2\x09")
+        head = struct.pack(">BHHHBI", 5 if has_rowid else 2, 0, 99, PAGE - 16, 0, child)
+        return (head + struct.pack(">H", PAGE - 16) * 99).ljust(PAGE - 16, b"\0") + cell.ljust(16)
+
+    data[place] = above(first)
+    data += b"".join(above(first + level) for level in range(1, 5)) + leaf
+    data[28:32] = struct.pack(">I", len(data) // PAGE)
+    path.write_bytes(data)
+
+
+def test_pages_that_repeat_are_not_read_for_ever(weft, export):
+    execute(
+        export,
+        """CREATE TABLE keyed (id INT PRIMARY KEY) WITHOUT ROWID; INSERT INTO keyed VALUES (1);
+           CREATE TABLE copied AS SELECT * FROM StringIds;
+           DROP TABLE StringIds; ALTER TABLE copied RENAME TO StringIds""",
+    )
+    repeat_pages(export, "keyed")
+    repeat_pages(export, "StringIds")
+    assert weft.value(export, "SELECT count(*) FROM gpu_op WHERE name = 'other'") == 1
+    assert weft.value(export, "SELECT count(*) FROM problem WHERE message LIKE 'keyed has more%'")
 
 
 def test_damage_never_crashes(weft, export):

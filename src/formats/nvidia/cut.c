@@ -32,7 +32,9 @@ static bool execute(Cut *cut, const char *sql, weft_error *error) {
 static int deny_queries(void *context, int action, const char *first, const char *second,
                         const char *schema, const char *trigger) {
     (void)context, (void)first, (void)second, (void)schema, (void)trigger;
-    return action == SQLITE_SELECT ? SQLITE_DENY : SQLITE_OK;
+    // Unlike others, a temporary trigger fires even when triggers are off.
+    return action == SQLITE_SELECT || action == SQLITE_CREATE_TEMP_TRIGGER ? SQLITE_DENY
+                                                                           : SQLITE_OK;
 }
 
 // The text comes from the input, so it may only define something. Returns SQLite's status.

@@ -198,6 +198,17 @@ static void report_stray(Rows *rows) {
     rows->ended = ++rows->strays > MAX_STRAYS;
 }
 
+// Pages that lead to the same pages could give rows without end, and here no rowid shows it.
+static bool number_row(Rows *rows, int64_t *number) {
+    *number = rows->rowid + 1;
+    if ((uint64_t)*number <= rows->database->size)
+        return true;
+    problems_add(rows->log, &PROBLEM_CORRUPT, rows->database->input.name, rows->table->offset, 1,
+                 "%s has more rows than the file has bytes, so its pages repeat",
+                 rows->table->name);
+    return false;
+}
+
 Step rows_next(Rows *rows, weft_error *error) {
     while (!rows->ended) {
         int64_t rowid;
@@ -210,7 +221,8 @@ Step rows_next(Rows *rows, weft_error *error) {
             skip_damage(rows);
             continue;
         }
-        rowid = rows->table->has_rowid ? rowid : rows->rowid + 1;
+        if (UNLIKELY(!rows->table->has_rowid) && !number_row(rows, &rowid))
+            break;
         if (UNLIKELY(rowid > rows->range.last)) {
             if (is_end_of_range(rows, &rowid))
                 break;

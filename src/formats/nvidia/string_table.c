@@ -1,12 +1,13 @@
 #include "formats/nvidia/string_table.h"
 
 // A table that someone copied with CREATE TABLE AS has no key, and each look-up would read it all.
-static int copy_with_key(sqlite3 *connection, const Dialect *dialect) {
-    char *sql =
-        sqlite3_mprintf("CREATE TEMP TABLE \"%w\" (\"%w\" INTEGER PRIMARY KEY, value);"
-                        "INSERT OR IGNORE INTO temp.\"%w\" SELECT \"%w\", value FROM main.\"%w\"",
-                        dialect->strings, dialect->string_key, dialect->strings,
-                        dialect->string_key, dialect->strings);
+// The limit is for damaged pages that repeat.
+static int copy_with_key(sqlite3 *connection, const Dialect *dialect, uint64_t most_rows) {
+    char *sql = sqlite3_mprintf(
+        "CREATE TEMP TABLE \"%w\" (\"%w\" INTEGER PRIMARY KEY, value);"
+        "INSERT OR IGNORE INTO temp.\"%w\" SELECT \"%w\", value FROM main.\"%w\" LIMIT %lld",
+        dialect->strings, dialect->string_key, dialect->strings, dialect->string_key,
+        dialect->strings, (sqlite3_int64)most_rows);
     int status = sql ? sqlite3_exec(connection, sql, NULL, NULL, NULL) : SQLITE_NOMEM;
     sqlite3_free(sql);
     return status;
@@ -19,7 +20,7 @@ static int prepare(Strings *strings, const Profile *profile, sqlite3 *connection
     int status = sqlite3_table_column_metadata(
         connection, "main", dialect->strings, dialect->string_key, NULL, NULL, NULL, &is_key, NULL);
     if (status == SQLITE_OK && !is_key)
-        status = copy_with_key(connection, dialect);
+        status = copy_with_key(connection, dialect, profile->database.size);
     if (status != SQLITE_OK)
         return status;
     return prepare_formatted(connection, &strings->look_up,

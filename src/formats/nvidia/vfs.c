@@ -123,6 +123,17 @@ static void register_vfs(void) {
     sqlite3_vfs_register(&descriptor_vfs, false);
 }
 
+// A schema can hold programs that never end, so only its plain tables are of use. Defensive mode is
+// left off, because it would refuse a file that is cut short.
+static int distrust_schema(sqlite3 *connection) {
+    static const int dangers[] = {SQLITE_DBCONFIG_TRUSTED_SCHEMA, SQLITE_DBCONFIG_ENABLE_VIEW,
+                                  SQLITE_DBCONFIG_ENABLE_TRIGGER};
+    int status = sqlite3_drop_modules(connection, NULL);
+    for (size_t i = 0; status == SQLITE_OK && i < COUNT_OF(dangers); i++)
+        status = sqlite3_db_config(connection, dangers[i], 0, NULL);
+    return status;
+}
+
 static bool open_connection(int fd, uint64_t size, bool writes, sqlite3 **connection,
                             weft_error *error) {
     static pthread_once_t registered = PTHREAD_ONCE_INIT;
@@ -132,10 +143,9 @@ static bool open_connection(int fd, uint64_t size, bool writes, sqlite3 **connec
     int flags = (writes ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY) | SQLITE_OPEN_URI |
                 SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_PRIVATECACHE;
     int status = sqlite3_open_v2(uri, connection, flags, VFS_NAME);
-    if (status == SQLITE_OK) {
-        sqlite3_db_config(*connection, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
+    status = status == SQLITE_OK ? distrust_schema(*connection) : status;
+    if (status == SQLITE_OK)
         return true;
-    }
     sqlite3_close(*connection);
     *connection = NULL;
     return fail(error, WEFT_ERROR_IO, "cannot open a database: %s", sqlite3_errstr(status));
