@@ -3,6 +3,7 @@
 #include <isa-l/igzip_lib.h>
 #include <stdio.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include "base/text.h"
 #include "io/file.h"
@@ -18,6 +19,7 @@ struct Inflater {
     size_t at, end; // the unused part of `packed`
     bool file_ended, ended;
     bool between_frames;
+    bool lacks_memory; // for a zstd frame's window, which is no fault of the file
     Damage damage;
     ZSTD_DCtx *zstd;
     struct inflate_state gzip;
@@ -113,7 +115,8 @@ static size_t zstd_step(Inflater *inflater, char *to, size_t size) {
     size_t result = ZSTD_decompressStream(inflater->zstd, &out, &in);
     inflater->at = in.pos;
     inflater->between_frames = result == 0;
-    if (ZSTD_isError(result))
+    inflater->lacks_memory = ZSTD_getErrorCode(result) == ZSTD_error_memory_allocation;
+    if (ZSTD_isError(result) && !inflater->lacks_memory)
         stop(inflater, &PROBLEM_CORRUPT, ZSTD_getErrorName(result));
     return out.pos;
 }
@@ -128,6 +131,8 @@ bool inflater_read(Inflater *inflater, char *to, size_t size, size_t *got, weft_
             break;
         }
         size_t made = (inflater->zstd ? zstd_step : gzip_step)(inflater, to + *got, size - *got);
+        if (inflater->lacks_memory)
+            return fail_memory(error);
         *got += made;
         if (starved && !made && !inflater->between_frames && !inflater->ended)
             stop(inflater, &PROBLEM_TRUNCATED, "the file is cut short");

@@ -9,7 +9,7 @@ import subprocess
 
 import pytest
 from browser import eventually
-from harness import PROGRAM
+from harness import BUILD, PROGRAM
 from made_traces import FOUNDING, chrome, repeated, span
 
 GEM5 = FOUNDING["gem5"]
@@ -64,6 +64,20 @@ def test_what_is_no_trace_is_named(weft, content, complaint):
 def test_twice_gzipped_and_piped(weft):
     query = "SELECT count(*) FROM gem5_inst"
     assert weft.value("-", query, stdin=gzip.compress(GEM5.read_bytes())) == weft.value(GEM5, query)
+
+
+@pytest.mark.skipif(
+    "WEFT_SANITIZE:STRING=\n" not in (BUILD / "CMakeCache.txt").read_text(),
+    reason="a sanitizer needs the whole address space",
+)
+def test_a_zstd_window_too_large_for_memory_is_not_called_damage(weft):
+    frame = b"\x28\xb5\x2f\xfd\0\xa8" + b"\x11\0\0[]"  # a window of 2 GiB, and one raw block
+    trace = weft.write("long.json.zst", frame)
+
+    def cap():
+        resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
+
+    assert b"out of memory" in weft("dump", trace, status=1, preexec_fn=cap).stderr
 
 
 def test_damage_warns_once_and_fails_only_check_and_strict(weft):

@@ -2,6 +2,7 @@
 
 #include <isa-l/igzip_lib.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include "io/input.h"
 
@@ -44,6 +45,7 @@ static const char *decompress_all(ZSTD_DCtx *context, ZSTD_inBuffer *in, Buffer 
     for (;;) {
         ZSTD_outBuffer out = {buffer_reserve(plain, STEP_SIZE), STEP_SIZE, 0};
         size_t wanted = out.dst ? ZSTD_decompressStream(context, &out, in) : 0;
+        plain->failed |= ZSTD_getErrorCode(wanted) == ZSTD_error_memory_allocation;
         if (!out.dst || ZSTD_isError(wanted))
             return DAMAGED;
         plain->size += out.pos;
