@@ -8,6 +8,7 @@ import gzip
 import hashlib
 import os
 import sqlite3
+import struct
 import subprocess
 import sys
 import tempfile
@@ -26,6 +27,19 @@ SETTINGS = {
     "gem5": b"gem5.version=v23.1\ngem5.cache_size=1kB\ngem5.interval=20\ngem5.ticks_per_cycle=500",
     "phos": b"phos.tsc_hz=2.4e9\nphos.api=2024",
 }
+# The first byte chooses the parser, as in messages.c.
+MESSAGES = [
+    *(b"n" + number for number in (b"-1.5ms", b"2 GiB", b"0x7fffffffffffffff", b"1.25e-300")),
+    b't{"a": [1, "\\ud83c\\udf89\\n"]}',
+    b"t-- Title\n-- What it shows.\nSELECT 1",
+    b"s\1" + struct.pack("<5I2H2IQH", 0x10000, 0, 0x40000, 8, 1000, 1, 2, 0x50000, 10, 7, 1),
+    *(
+        b"v%s?start=0&span=9000000000&width=40&ts=5&row=1\n%s" % request
+        for request in [(b"frame", b"0-3,5"), (b"totals", b"0-5"), (b"item", b"1"), (b"next", b"m")]
+    ),
+    b"vtracks",
+    b"vstatus",
+]
 
 
 class Corpus:
@@ -53,7 +67,7 @@ class Corpus:
         if not name:
             return
         if name in ("nvprof", "nsys"):
-            self.keep("sqlite", small_database(path))
+            self.keep("any", small_database(path))
             return
         data = bundle(files_of(path)) if path.is_dir() else start_of(path)
         self.keep(name, data)
@@ -73,6 +87,8 @@ class Corpus:
                 "any", gzip.compress(data[:100], mtime=0) + gzip.compress(data[100:], mtime=0)
             )
             self.keep("any", output_of("zstd", stdin=data))
+        if name == "armnn":
+            self.keep("messages", b"r\x10" + data)
         if name == "gem5":
             self.keep("any", output_of(self.program, "dump", path, "-f", "gem5")[:1000])
 
@@ -132,6 +148,8 @@ def candidates(folders: list[Path]) -> Iterator[Path]:
 def main() -> None:
     build, folder, *folders = (Path(argument).resolve() for argument in sys.argv[1:])
     corpus = Corpus(build, folder)
+    for message in MESSAGES:
+        corpus.keep("messages", message)
     with tempfile.TemporaryDirectory() as generated:
         if not folders:
             tests = [sys.executable, "-m", "pytest", "-q", f"--basetemp={generated}"]
