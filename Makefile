@@ -3,6 +3,7 @@ BUILD ?= build
 PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
 PYTHON ?= /usr/bin/python3
+TARGET ?= any
 SECONDS ?= 1200
 MAKEFLAGS += --no-print-directory
 
@@ -37,11 +38,11 @@ bench:
 
 fuzz: all
 	@scripts/setup ci
-	@CC=clang cmake -S . -B build-fuzz --log-level=WARNING -DCMAKE_BUILD_TYPE=RelWithDebInfo \
-	    -DWEFT_BUILD_CLI=OFF -DWEFT_BUILD_FUZZERS=ON -DWEFT_SANITIZE=address,undefined
+	@CC=clang cmake -S . -B build-fuzz --log-level=WARNING -DCMAKE_BUILD_TYPE=None \
+	    -DCMAKE_C_FLAGS="-O1 -gline-tables-only" -DWEFT_BUILD_FUZZERS=ON -DWEFT_SANITIZE=address,undefined
 	@cmake --build build-fuzz --parallel $(JOBS) --target fuzzers
 	test -d build-fuzz/corpus || $(PYTHON) fuzz/seed.py $(BUILD) build-fuzz/corpus
-	cd build-fuzz && ./fuzz-$(FORMAT) corpus/$(FORMAT) -max_total_time=$(SECONDS) -max_len=16384 -timeout=10
+	fuzz/run build-fuzz $(TARGET) -max_total_time=$(SECONDS)
 
 install: all
 	cmake --install $(BUILD) --prefix $(PREFIX)

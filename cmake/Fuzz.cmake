@@ -1,4 +1,4 @@
-# The libFuzzer programs. Needs clang.
+# The libFuzzer programs. They need clang, and the sources of the weft program.
 set(fuzzed -fsanitize=fuzzer-no-link
            -fsanitize-coverage-ignorelist=${PROJECT_SOURCE_DIR}/fuzz/unguided.txt)
 target_compile_options(weft_objects PRIVATE ${fuzzed})
@@ -7,13 +7,13 @@ target_compile_definitions(weft_objects PUBLIC FUZZING_BUILD_MODE_UNSAFE_FOR_PRO
 add_executable(fuzz-traces fuzz/traces.c fuzz/exercise.c)
 target_link_libraries(fuzz-traces PRIVATE weft_objects -fsanitize=fuzzer)
 
-if(WEFT_BUILD_CLI)
-    # An archive, so that the fuzzer links only what it uses and can stand in for the HTTP server.
-    add_library(program_parts STATIC ${program_sources} ${embedded} $<TARGET_OBJECTS:weft_query>)
-    target_link_libraries(program_parts PUBLIC weft_query PkgConfig::PROGRAM_NEEDS ${DUCKDB_LIBRARY})
-    target_compile_options(program_parts PRIVATE ${fuzzed})
+# An archive, so that the fuzzer links only what it uses and can stand in for the HTTP server.
+add_library(program_parts STATIC ${program_sources} ${embedded} $<TARGET_OBJECTS:weft_query>)
+target_link_libraries(program_parts PUBLIC weft_query PkgConfig::PROGRAM_NEEDS ${DUCKDB_LIBRARY})
+target_compile_options(program_parts PRIVATE ${fuzzed})
 
-    add_executable(fuzz-messages fuzz/messages.c fuzz/exercise.c)
-    target_compile_definitions(fuzz-messages PRIVATE SAMPLES="${PROJECT_SOURCE_DIR}/samples")
-    target_link_libraries(fuzz-messages PRIVATE program_parts weft_objects -fsanitize=fuzzer)
-endif()
+add_executable(fuzz-messages fuzz/messages.c fuzz/exercise.c)
+target_compile_definitions(fuzz-messages PRIVATE SAMPLES="${PROJECT_SOURCE_DIR}/samples")
+target_link_libraries(fuzz-messages PRIVATE program_parts weft_objects -fsanitize=fuzzer)
+
+add_custom_target(fuzzers DEPENDS fuzz-traces fuzz-messages)
