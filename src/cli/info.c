@@ -5,8 +5,6 @@
 #include "cli/inputs.h"
 #include "cli/units.h"
 #include "cli/verbs.h"
-#include "timeline/gpu_steps.h"
-#include "timeline/slice_totals.h"
 
 #define MAX_PROBLEMS_SHOWN 10
 
@@ -38,7 +36,7 @@ static bool print_tables(const Trace *trace, bool shows_empty, Sink *sink, weft_
     bool ok = true;
     for (size_t i = 0; ok && i < map_count(&trace->tables); i++) {
         const Table *table = trace_table_at(trace, i);
-        if ((is_gpu_analysis(table) || is_slice_total(table)) && !shows_empty)
+        if (table->is_derived && !shows_empty)
             continue;
         int64_t rows = 1;
         ok = table->is_analysis || table_count_rows(table, &rows, error);

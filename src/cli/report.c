@@ -194,6 +194,7 @@ static bool run_verb(Command *command, weft_error *error) {
         ok = choose_reports(&run, error) && choose_layout(&run, error) &&
              open_inputs(command, MAX_INPUTS, error) && align_inputs(command, false, error) &&
              command_engine(command, error) &&
+             (run.chosen.count < 2 || reports_keep_tables(&command->catalog, error)) &&
              (run.by_request || reports_keep_shared(&run.chosen, &command->catalog, command->engine,
                                                     &run.arena, error)) &&
              (option_value(command, "output") ? write_page(command, &run.chosen, false, error)

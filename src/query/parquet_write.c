@@ -2,8 +2,6 @@
 #include "query/engine.h"
 #include "query/parquet.h"
 #include "query/window.h"
-#include "timeline/gpu_steps.h"
-#include "timeline/slice_totals.h"
 
 // Smaller than DuckDB's default, so that a group of wide rows fits the memory limit.
 #define ROW_GROUP_ROWS 32768
@@ -133,7 +131,7 @@ static bool write_tables(Export *export, weft_error *error) {
     for (size_t i = 0; ok && i < names.count; i++) {
         const Union *all;
         ok = catalog_find(export->catalog, names.items[i], &all, error);
-        if (!ok || is_gpu_analysis(all->members[0].table) || is_slice_total(all->members[0].table))
+        if (!ok || all->members[0].table->is_derived)
             continue;
         buffer_add_string(out, i ? "," : "");
         ok = write_table(export, all, error);

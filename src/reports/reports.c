@@ -1,6 +1,8 @@
 #include "reports/reports.h"
 
 #include "query/views.h"
+#include "table/kept.h"
+#include "timeline/tables.h"
 
 static const char PREFIX[] = "report_", PLOT_PREFIX[] = "plot_";
 static const char *const KEYS[] = {"needs:", "plot:"};
@@ -106,6 +108,37 @@ bool report_applies(const Report *report, const Catalog *catalog) {
         if (!is_supplied)
             return false;
     }
+    return true;
+}
+
+static bool keep(const Trace *trace, const char *name, const int *columns, size_t count) {
+    Table *table = trace_table(trace, name);
+    return table && table_keep(table, columns, count);
+}
+
+// The columns are those that the built-in reports and the tables behind them read.
+static bool keep_tables(const Trace *trace) {
+    static const int runs[] = {RUN_TS, RUN_DUR, RUN_CPU, RUN_UTID, RUN_TID, RUN_END_STATE};
+    static const int work[] = {OP_TS,    OP_DUR,       OP_KIND,    OP_NAME,
+                               OP_PID,   OP_DEVICE,    OP_STREAM,  OP_CORRELATION_ID,
+                               OP_BYTES, OP_COPY_KIND, OP_SLICE_ID};
+    static const int calls[] = {
+        CALL_TS,      CALL_DUR, CALL_API, CALL_NAME, CALL_PID, CALL_TID, CALL_CORRELATION_ID,
+        CALL_SLICE_ID};
+    static const int slices[] = {SLICE_TS,       SLICE_DUR,      SLICE_NAME,
+                                 SLICE_CATEGORY, SLICE_TRACK_ID, SLICE_UTID};
+    const Table *ops = trace_table(trace, "gpu_op");
+    return ops && keep(trace, "sched", runs, COUNT_OF(runs)) &&
+           keep(trace, "gpu_op", work, COUNT_OF(work)) &&
+           keep(trace, "gpu_call", calls, COUNT_OF(calls)) &&
+           (!ops->ops ||
+            keep(trace, "slice", slices, COUNT_OF(slices))); // else only one report reads them
+}
+
+bool reports_keep_tables(const Catalog *catalog, weft_error *error) {
+    for (size_t i = 0; i < catalog->traces.count; i++)
+        if (!keep_tables(catalog->traces.items[i]))
+            return fail_memory(error);
     return true;
 }
 

@@ -22,6 +22,8 @@ bool reports_built_in(Reports *reports, Arena *arena);
 bool report_parse(Report *report, const char *path, const char *sql, Arena *arena);
 // The value of a comment line "KEY: VALUE" in the report's header; `data` is NULL if it has none.
 weft_text report_key(const Report *report, const char *key);
+// For a run of several reports: has each input decode only once the tables that many of them read.
+bool reports_keep_tables(const Catalog *catalog, weft_error *error);
 // Findings draw on other reports. This runs those once and keeps their rows for both uses.
 bool reports_keep_shared(Reports *reports, const Catalog *catalog, Engine *engine, Arena *arena,
                          weft_error *error);

@@ -1,5 +1,7 @@
 #include "table/scan.h"
 
+#include "table/kept.h"
+
 static const ScanOps NO_ROWS = {0};
 
 static const ScanOps *ops_of(const Scan *scan) {
@@ -11,7 +13,7 @@ Scan *scan_open(const Table *table, const int *picked, size_t count, weft_error 
     if (!scan)
         return (void)fail_memory(error), NULL;
     *scan = (Scan){
-        .table = table,
+        .table = table_to_scan(table, picked, count),
         .trace = table->trace,
         .picked = calloc(count + 1, sizeof *picked),
         .picked_count = count,

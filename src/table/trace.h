@@ -24,6 +24,8 @@ typedef struct weft_table {
     void *data;         // for `ops`
     int64_t rows;       // UNKNOWN unless the survey counts them
     bool is_analysis;   // worked out on request, so `info` does not count its rows
+    bool is_derived;    // an analysis of the common tables, so it is not exported
+    struct Kept *kept;  // see kept.h
 } Table;
 
 typedef struct Fact {

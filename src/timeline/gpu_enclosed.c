@@ -1,7 +1,6 @@
 // For each name of a range or operator, the device work whose host calls began inside it, on its
 // thread. A range holds the running total of the work at its end less that at its start, so one
 // sort does what would otherwise be a join on intervals.
-#include "io/file.h"
 #include "table/reader.h"
 #include "timeline/depth.h"
 #include "timeline/gpu_steps.h"
@@ -11,19 +10,34 @@ static const char *const CATEGORIES[] = {"nvtx", "user_annotation", "cpu_op"};
 // In this order at one time, so that a range includes its start and not its end.
 enum { POINT_BEGIN, POINT_END, POINT_WORK };
 
-typedef union Point {
-    GpuEnclosure *enclosure;
-    uint64_t dur;
+// The work that a thread has launched so far.
+typedef struct Launched {
+    uint64_t operations, time;
+} Launched;
+
+typedef struct Point {
+    Launched *thread;
+    union {
+        GpuEnclosure *enclosure;
+        uint64_t dur;
+    };
 } Point;
 
 typedef struct Encloser {
     const Trace *trace;
     GpuSteps *steps;
-    Map pids;    // by upid
-    Map callers; // by utid: the GpuThread, for those that made calls
+    Launched *launched; // for each of the steps' threads
+    Map pids;           // by upid
+    Map callers;        // by utid: its Launched, or NULL if it made no calls
     Buffer key;
-    Sorter *points; // by thread and time
+    Sorter *points; // by time
 } Encloser;
+
+static Launched *launched_by(const Encloser *encloser, int64_t pid, int64_t tid) {
+    int64_t key[] = {pid, tid};
+    const GpuThread *thread = map_find(&encloser->steps->threads, KEY_OF(key));
+    return thread ? &encloser->launched[thread->index] : NULL;
+}
 
 static bool add_processes(void *context, const Batch *batch, weft_error *error) {
     Encloser *encloser = context;
@@ -42,12 +56,10 @@ static bool add_threads(void *context, const Batch *batch, weft_error *error) {
     for (size_t row = 0; row < batch->rows; row++) {
         int64_t utid = batch_int(batch, 0, row), upid = batch_int(batch, 1, row);
         const int64_t *pid = map_find(&encloser->pids, KEY_OF(upid));
-        GpuThread thread = {pid ? *pid : UNKNOWN, batch_int(batch, 2, row)};
-        const GpuThread *caller = map_find(&encloser->steps->threads, KEY_OF(thread));
-        intptr_t *kept = map_put(&encloser->callers, KEY_OF(utid), sizeof *kept, NULL);
+        Launched **kept = map_put(&encloser->callers, KEY_OF(utid), sizeof(Launched *), NULL);
         if (!kept)
             return fail_memory(error);
-        *kept = (intptr_t)caller;
+        *kept = launched_by(encloser, pid ? *pid : UNKNOWN, batch_int(batch, 2, row));
     }
     return true;
 }
@@ -82,14 +94,15 @@ static bool add_ranges(void *context, const Batch *batch, weft_error *error) {
         if (category == COUNT_OF(CATEGORIES) || utid == UNKNOWN || ts == UNKNOWN ||
             (dur != UNKNOWN && dur <= 0))
             continue;
-        Point point = {keep_enclosure(encloser, category, batch_text(batch, 1, row))};
+        Point point = {.enclosure = keep_enclosure(encloser, category, batch_text(batch, 1, row))};
         if (!point.enclosure)
             return fail_memory(error);
         point.enclosure->count++;
-        const intptr_t *caller = map_find(&encloser->callers, KEY_OF(utid));
+        Launched *const *caller = map_find(&encloser->callers, KEY_OF(utid));
         if (!caller || !*caller)
             continue;
-        SortKey begin = {*caller, ts, POINT_BEGIN}, end = {*caller, slice_end(ts, dur), POINT_END};
+        point.thread = *caller;
+        SortKey begin = {ts, POINT_BEGIN, 0}, end = {slice_end(ts, dur), POINT_END, 0};
         if (!sorter_add(encloser->points, begin, KEY_OF(point), error) ||
             !sorter_add(encloser->points, end, KEY_OF(point), error))
             return false;
@@ -97,40 +110,37 @@ static bool add_ranges(void *context, const Batch *batch, weft_error *error) {
     return true;
 }
 
-static bool add_work(const Encloser *encloser, weft_error *error) {
-    const GpuSteps *steps = encloser->steps;
-    GpuStep block[256];
-    for (uint64_t first = 0; first < steps->count; first += COUNT_OF(block)) {
-        size_t count = MIN(COUNT_OF(block), steps->count - first);
-        if (!scratch_read_at(steps->fd, first * sizeof *block, block, count * sizeof *block, error))
+static const int WORK_PICKS[] = {STEP_TS, STEP_DUR, STEP_LEAD, STEP_CALL_PID, STEP_CALL_TID};
+
+static bool add_work(void *context, const Batch *batch, weft_error *error) {
+    const Encloser *encloser = context;
+    for (size_t row = 0; row < batch->rows; row++) {
+        int64_t dur = batch_int(batch, 1, row), lead = batch_int(batch, 2, row);
+        if (lead == UNKNOWN || dur == UNKNOWN)
+            continue;
+        Point point = {launched_by(encloser, batch_int(batch, 3, row), batch_int(batch, 4, row)),
+                       .dur = (uint64_t)dur};
+        SortKey key = {(int64_t)((uint64_t)batch_int(batch, 0, row) - (uint64_t)lead), POINT_WORK,
+                       0};
+        if (!sorter_add(encloser->points, key, KEY_OF(point), error))
             return false;
-        for (const GpuStep *step = block; step < block + count; step++) {
-            uint64_t call_ts =
-                (uint64_t)step->ts - (uint64_t)step->lead + (uint64_t)encloser->trace->offset_ns;
-            Point point = {.dur = (uint64_t)step->dur};
-            SortKey key = {(intptr_t)step->caller, (int64_t)call_ts, POINT_WORK};
-            if (step->lead != UNKNOWN && step->dur != UNKNOWN &&
-                !sorter_add(encloser->points, key, KEY_OF(point), error))
-                return false;
-        }
     }
     return true;
 }
 
 static bool add_up(Sorter *points, weft_error *error) {
-    uint64_t operations = 0, time = 0;
     for (const SortRecord *record; sorter_next(points, &record, error);) {
         if (!record)
             return true;
         Point point;
         memcpy(&point, record->payload.data, sizeof point);
-        if (record->key.third == POINT_WORK) {
-            operations++;
-            time += point.dur;
+        if (record->key.second == POINT_WORK) {
+            point.thread->operations++;
+            point.thread->time += point.dur;
         } else {
-            uint64_t sign = record->key.third == POINT_END ? 1 : UINT64_MAX;
-            point.enclosure->operations += sign * operations;
-            point.enclosure->time += sign * time;
+            uint64_t sign = record->key.second == POINT_END ? 1 : UINT64_MAX;
+            point.enclosure->operations += sign * point.thread->operations;
+            point.enclosure->time += sign * point.thread->time;
         }
     }
     return false;
@@ -146,16 +156,19 @@ static bool find_enclosures(Trace *trace, weft_error *error) {
     static const int processes[] = {PROCESS_UPID, PROCESS_PID},
                      threads[] = {THREAD_UTID, THREAD_UPID, THREAD_TID};
     Encloser encloser = {.trace = trace, .steps = trace->timeline->gpu_steps};
-    if (!encloser.steps->count)
+    if (!encloser.steps->file.size)
         return true;
     encloser.points = sorter_open(SORTER_MEMORY / 2, error);
-    bool ok = encloser.points &&
+    encloser.launched = calloc(map_count(&encloser.steps->threads) + 1, sizeof(Launched));
+    bool ok = encloser.points && (encloser.launched || fail_memory(error)) &&
               visit(&encloser, "process", processes, COUNT_OF(processes), add_processes, error) &&
               visit(&encloser, "thread", threads, COUNT_OF(threads), add_threads, error) &&
               visit(&encloser, "slice", RANGE_PICKS, COUNT_OF(RANGE_PICKS), add_ranges, error) &&
               (!map_count(&encloser.steps->enclosures) ||
-               (add_work(&encloser, error) && add_up(encloser.points, error)));
+               (visit(&encloser, "gpu_step", WORK_PICKS, COUNT_OF(WORK_PICKS), add_work, error) &&
+                add_up(encloser.points, error)));
     sorter_close(encloser.points);
+    free(encloser.launched);
     map_free(&encloser.pids);
     map_free(&encloser.callers);
     buffer_free(&encloser.key);

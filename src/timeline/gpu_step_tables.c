@@ -1,24 +1,5 @@
-#include "io/file.h"
 #include "timeline/gpu_steps.h"
 
-enum {
-    STEP_TS,
-    STEP_DUR,
-    STEP_KIND,
-    STEP_NAME,
-    STEP_PID,
-    STEP_DEVICE,
-    STEP_STREAM,
-    STEP_GAP,
-    STEP_STREAM_GAP,
-    STEP_DEVICE_GAP,
-    STEP_LEAD,
-    STEP_CALL_DUR,
-    STEP_CALL_NAME,
-    STEP_CALL_PID,
-    STEP_CALL_TID,
-    STEP_SLICE_ID
-};
 static const ColumnDef STEP_COLUMNS[] = {
     COLUMN("ts", INT64),
     COLUMN("dur", INT64),
@@ -77,47 +58,13 @@ static bool start_steps(Scan *scan, weft_error *error) {
 
 static Step claim_steps(Worker *worker, weft_error *error) {
     (void)error;
-    return worker->part * BATCH_ROWS < steps_of(worker->scan)->count ? STEP_MORE : STEP_END;
-}
-
-// The text is valid and lasts as long as the trace, so it needs no copy.
-static void put_kept(Batch *batch, int index, const weft_text *text) {
-    Column *column = batch->wanted[index];
-    if (column && text) {
-        column->texts[batch->rows] = *text;
-        column->valid[batch->rows] = 1;
-    }
-}
-
-static void put_step(Batch *batch, const GpuStep *step) {
-    put_int(batch, STEP_TS, step->ts);
-    put_known(batch, STEP_DUR, step->dur);
-    put_kept(batch, STEP_KIND, step->kind);
-    put_kept(batch, STEP_NAME, step->name);
-    put_known(batch, STEP_PID, step->stream->usage->pid);
-    put_known(batch, STEP_DEVICE, step->stream->usage->device);
-    put_known(batch, STEP_STREAM, step->stream->number);
-    put_known(batch, STEP_GAP, step->gap);
-    put_known(batch, STEP_STREAM_GAP, step->stream_gap);
-    put_known(batch, STEP_DEVICE_GAP, step->device_gap);
-    put_known(batch, STEP_LEAD, step->lead);
-    put_known(batch, STEP_CALL_DUR, step->call_dur);
-    put_kept(batch, STEP_CALL_NAME, step->call_name);
-    put_known(batch, STEP_CALL_PID, step->caller ? step->caller->pid : UNKNOWN);
-    put_known(batch, STEP_CALL_TID, step->caller ? step->caller->tid : UNKNOWN);
-    put_known(batch, STEP_SLICE_ID, step->slice_id);
+    return worker->part < steps_of(worker->scan)->file.blocks.count ? STEP_MORE : STEP_END;
 }
 
 static Step fill_steps(Worker *worker, Batch *batch, weft_error *error) {
-    const GpuSteps *steps = steps_of(worker->scan);
-    GpuStep *block = worker->own;
-    uint64_t first = worker->part * BATCH_ROWS;
-    size_t count = MIN(BATCH_ROWS, steps->count - first);
-    if (!scratch_read_at(steps->fd, first * sizeof *block, block, count * sizeof *block, error))
-        return STEP_FAILED;
-    for (; batch->rows < count; batch->rows++)
-        put_step(batch, &block[batch->rows]);
-    return STEP_END;
+    return column_file_read(&steps_of(worker->scan)->file, worker->part, batch, error)
+               ? STEP_END
+               : STEP_FAILED;
 }
 
 static bool start_usage(Scan *scan, weft_error *error) {
@@ -172,34 +119,18 @@ static bool put_enclosed(const Scan *scan, size_t row, Batch *batch) {
 }
 
 static const ScanOps ENCLOSED_OPS = {.start = start_enclosed, .put_row = put_enclosed};
-static const ScanOps STEP_OPS = {.own_size = BATCH_ROWS * sizeof(GpuStep),
-                                 .start = start_steps,
-                                 .claim = claim_steps,
-                                 .fill = fill_steps};
+static const ScanOps STEP_OPS = {.start = start_steps, .claim = claim_steps, .fill = fill_steps};
 static const ScanOps USAGE_OPS = {.start = start_usage, .put_row = put_usage};
-
-static bool supply(Table *table, const ScanOps *ops) {
-    if (table) {
-        table->ops = ops;
-        table->is_analysis = true;
-    }
-    return table != NULL;
-}
 
 bool gpu_steps_add_tables(Trace *trace) {
     GpuSteps *steps = trace->timeline->gpu_steps = arena_new(&trace->arena, GpuSteps);
     if (!steps)
         return false;
     steps->is_found = steps->has_enclosures = ONCE_INIT;
-    return supply(trace_add_table(trace, "gpu_step", STEP_COLUMNS, COUNT_OF(STEP_COLUMNS)),
-                  &STEP_OPS) &&
-           supply(trace_add_table(trace, "gpu_usage", USAGE_COLUMNS, COUNT_OF(USAGE_COLUMNS)),
-                  &USAGE_OPS) &&
-           supply(
-               trace_add_table(trace, "gpu_enclosed", ENCLOSED_COLUMNS, COUNT_OF(ENCLOSED_COLUMNS)),
-               &ENCLOSED_OPS);
-}
-
-bool is_gpu_analysis(const Table *table) {
-    return table->ops == &STEP_OPS || table->ops == &USAGE_OPS || table->ops == &ENCLOSED_OPS;
+    steps->file.column_count = COUNT_OF(STEP_COLUMNS);
+    return timeline_derive(trace, "gpu_step", STEP_COLUMNS, COUNT_OF(STEP_COLUMNS), &STEP_OPS) &&
+           timeline_derive(trace, "gpu_usage", USAGE_COLUMNS, COUNT_OF(USAGE_COLUMNS),
+                           &USAGE_OPS) &&
+           timeline_derive(trace, "gpu_enclosed", ENCLOSED_COLUMNS, COUNT_OF(ENCLOSED_COLUMNS),
+                           &ENCLOSED_OPS);
 }

@@ -3,7 +3,27 @@
 // for.
 #pragma once
 
+#include "table/column_file.h"
 #include "timeline/tables.h"
+
+enum {
+    STEP_TS,
+    STEP_DUR,
+    STEP_KIND,
+    STEP_NAME,
+    STEP_PID,
+    STEP_DEVICE,
+    STEP_STREAM,
+    STEP_GAP,
+    STEP_STREAM_GAP,
+    STEP_DEVICE_GAP,
+    STEP_LEAD,
+    STEP_CALL_DUR,
+    STEP_CALL_NAME,
+    STEP_CALL_PID,
+    STEP_CALL_TID,
+    STEP_SLICE_ID
+};
 
 typedef enum GpuUnion {
     UNION_ALL,
@@ -34,20 +54,13 @@ typedef struct GpuStream {
     GpuUsage *usage;
     int64_t number;
     Coverage busy;
+    uint32_t index; // in `streams`
 } GpuStream;
 
 typedef struct GpuThread {
     int64_t pid, tid;
+    uint32_t index; // in `threads`, whose key is the two ids
 } GpuThread;
-
-// Numbers are UNKNOWN, and pointers NULL, for what is not known. Pointers lead into the maps below.
-typedef struct GpuStep {
-    int64_t ts, dur, slice_id;
-    int64_t lead, call_dur, gap, stream_gap, device_gap;
-    const weft_text *kind, *name, *call_name;
-    const GpuThread *caller;
-    GpuStream *stream;
-} GpuStep;
 
 // The ranges of one name, and the work launched inside them.
 typedef struct GpuEnclosure {
@@ -58,9 +71,8 @@ typedef struct GpuEnclosure {
 
 typedef struct GpuSteps {
     Once is_found, has_enclosures;
-    Map texts, threads, streams, usages, devices, enclosures;
-    int fd; // of the steps, in order of time; open only if there are any
-    uint64_t count;
+    Map threads, streams, usages, devices, enclosures;
+    ColumnFile file; // of gpu_step, in order of time
 } GpuSteps;
 
 // Fills the timeline's `gpu_steps`, once.
@@ -76,7 +88,5 @@ bool gpu_enclosures_find(Trace *trace, weft_error *error);
 
 // Adds gpu_step, gpu_usage and gpu_enclosed. False when memory runs out.
 bool gpu_steps_add_tables(Trace *trace);
-// Whether it is one of those, which hold nothing that the other common tables lack.
-bool is_gpu_analysis(const Table *table);
 
 #define GPU_ANALYSIS_COUNT 3

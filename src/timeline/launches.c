@@ -8,23 +8,14 @@
 // Small, because this runs in the middle of joins that have taken all the memory they may.
 #define LAUNCH_MEMORY (SORTER_MEMORY / 2)
 
-typedef struct Activity {
-    int64_t slice, pid;
-    uint8_t role;
-    int64_t ts; // a sorter has it in the key, and what comes before as the payload
-} Activity;
+#define PAYLOAD_SIZE (offsetof(LaunchEnd, role) + 1)
 
-#define PAYLOAD_SIZE (offsetof(Activity, role) + 1)
-
-typedef VEC(Activity) Activities;
-
-// By correlation id, then calls before work, then time.
 static bool add_activity(Sorter *sorter, const Batch *batch, size_t row, LaunchRole role,
                          weft_error *error) {
-    Activity activity = {local_id(batch_int(batch, LAUNCH_SLICE_ID, row)),
-                         batch_int(batch, LAUNCH_PID, row), role,
-                         batch_int(batch, LAUNCH_START, row)};
-    SortKey key = {batch_int(batch, LAUNCH_CORRELATION_ID, row), role == ROLE_WORK, activity.ts};
+    LaunchEnd activity = {local_id(batch_int(batch, LAUNCH_SLICE_ID, row)),
+                          batch_int(batch, LAUNCH_PID, row), role,
+                          batch_int(batch, LAUNCH_START, row)};
+    SortKey key = launch_key(batch_int(batch, LAUNCH_CORRELATION_ID, row), role, activity.ts);
     return key.first == UNKNOWN ||
            sorter_add(sorter, key, (weft_text){(const char *)&activity, PAYLOAD_SIZE}, error);
 }
@@ -33,8 +24,7 @@ static bool add_table_rows(void *sorter, const Batch *batch, weft_error *error) 
     for (size_t row = 0; row < batch->rows; row++) {
         LaunchRole role = ROLE_WORK;
         if (batch->column_count > LAUNCH_ROLE) // a call has its API there
-            role = text_is(batch_text(batch, LAUNCH_ROLE, row), "runtime") ? ROLE_RUNTIME
-                                                                           : ROLE_DRIVER;
+            role = launch_role(batch_text(batch, LAUNCH_ROLE, row));
         if (!add_activity(sorter, batch, row, role, error))
             return false;
     }
@@ -49,13 +39,25 @@ static bool add_survey_rows(void *sorter, const Batch *batch, weft_error *error)
     return true;
 }
 
+bool launch_add_call(LaunchCalls *calls, int64_t correlation, const LaunchEnd *call) {
+    if (correlation != calls->correlation)
+        calls->all.count = calls->begun = 0;
+    calls->correlation = correlation;
+    return vec_push(&calls->all, *call);
+}
+
 // Each process counts its own ids, so several calls may share one. Work whose process is not known
 // goes to the call that began last before it. Then a runtime call wins over its driver call.
-static const Activity *choose_call(const Activities *calls, size_t begun, const Activity *work) {
-    const Activity *chosen = NULL;
-    size_t reach = MIN(calls->count, 4096); // far more than processes, and keeps this linear
+const LaunchEnd *launch_find_call(LaunchCalls *calls, int64_t correlation, const LaunchEnd *work) {
+    if (correlation != calls->correlation)
+        return NULL;
+    while (calls->begun < calls->all.count && calls->all.items[calls->begun].ts <= work->ts)
+        calls->begun++;
+    const LaunchEnd *chosen = NULL;
+    size_t reach = MIN(calls->all.count, 4096); // far more than processes, and keeps this linear
     for (size_t step = 0; step < reach; step++) {
-        const Activity *call = &calls->items[step < begun ? begun - 1 - step : step];
+        const LaunchEnd *call =
+            &calls->all.items[step < calls->begun ? calls->begun - 1 - step : step];
         int64_t pid = chosen ? chosen->pid : work->pid;
         if (pid != UNKNOWN && call->pid != UNKNOWN && call->pid != pid)
             continue;
@@ -67,28 +69,21 @@ static const Activity *choose_call(const Activities *calls, size_t begun, const 
 }
 
 static bool match(Sorter *activities, PairWriter *flows, weft_error *error) {
-    Activities calls = {0};
-    int64_t correlation = UNKNOWN;
-    size_t begun = 0;
+    LaunchCalls calls = {0};
     const SortRecord *record;
     bool ok = sorter_next(activities, &record, error);
     while (ok && record) {
-        Activity activity = {.ts = record->key.third};
+        LaunchEnd activity = {.ts = record->key.third};
         memcpy(&activity, record->payload.data, PAYLOAD_SIZE);
-        if (record->key.first != correlation)
-            calls.count = begun = 0;
-        correlation = record->key.first;
         if (activity.role == ROLE_WORK) {
-            while (begun < calls.count && calls.items[begun].ts <= activity.ts)
-                begun++;
-            const Activity *call = choose_call(&calls, begun, &activity);
+            const LaunchEnd *call = launch_find_call(&calls, record->key.first, &activity);
             ok = !call || pair_writer_add(flows, (Pair){call->slice, activity.slice}, error);
         } else {
-            ok = vec_push(&calls, activity) || fail_memory(error);
+            ok = launch_add_call(&calls, record->key.first, &activity) || fail_memory(error);
         }
         ok = ok && sorter_next(activities, &record, error);
     }
-    vec_free(&calls);
+    vec_free(&calls.all);
     return ok;
 }
 

@@ -17,7 +17,7 @@ typedef struct Total {
     int64_t count, time, nested, longest;
 } Total;
 
-// A slice as it is sorted, by track, start and depth.
+// A slice as it is sorted: by track, then start, and then depth or else the longer first.
 typedef struct Placed {
     Total *total; // NULL if it never ended
     int64_t dur;
@@ -28,11 +28,21 @@ typedef struct Parent {
     int64_t end, depth;
 } Parent;
 
+typedef VEC(Parent) Parents;
+
+// A track whose slices come in order needs no sort.
+typedef struct Track {
+    SortKey last;
+    bool has_begun, needs_sort;
+    Parents parents;
+} Track;
+
 typedef struct Totals {
-    Map by_name;
+    bool nests_by_time;
+    Map by_name, tracks;
     Total unnamed;
+    bool must_repeat; // a track turned out not to be in order
     Sorter *slices;
-    VEC(Parent) parents;
 } Totals;
 
 static void add_time(int64_t *sum, int64_t dur) {
@@ -51,52 +61,100 @@ static Total *count_slice(Totals *totals, weft_text name, int64_t dur) {
     return total;
 }
 
+static bool encloses(const Totals *totals, const Parent *outer, const SortKey *key, int64_t end) {
+    return totals->nests_by_time ? outer->end > key->second && outer->end >= end
+                                 : outer->depth < key->third;
+}
+
+// False when memory runs out.
+static bool nest(const Totals *totals, Parents *parents, const SortKey *key, Placed slice) {
+    Parent own = {slice.total, slice_end(key->second, slice.dur), key->third};
+    while (parents->count && !encloses(totals, &vec_last(parents), key, own.end))
+        parents->count--;
+    if (!slice.total && !totals->nests_by_time)
+        return true;
+    const Parent *parent = parents->count && slice.total ? &vec_last(parents) : NULL;
+    if (parent && parent->total &&
+        (totals->nests_by_time || (parent->depth == own.depth - 1 && own.end <= parent->end)))
+        add_time(&parent->total->nested, slice.dur);
+    return vec_push(parents, own);
+}
+
+static bool place_by_time(Totals *totals, SortKey key, Placed slice, weft_error *error) {
+    Track *track = map_put(&totals->tracks, KEY_OF(key.first), sizeof *track, NULL);
+    if (!track)
+        return fail_memory(error);
+    if (!track->needs_sort && track->has_begun &&
+        (key.second < track->last.second ||
+         (key.second == track->last.second && key.third < track->last.third)))
+        track->needs_sort = totals->must_repeat = true;
+    track->has_begun = true;
+    track->last = key;
+    if (totals->must_repeat)
+        return true;
+    return track->needs_sort ? sorter_add(totals->slices, key, KEY_OF(slice), error)
+                             : nest(totals, &track->parents, &key, slice) || fail_memory(error);
+}
+
 static bool add_slices(void *context, const Batch *batch, weft_error *error) {
     Totals *totals = context;
     for (size_t row = 0; row < batch->rows; row++) {
-        SortKey key = {batch_int(batch, PICKED_TRACK, row), batch_int(batch, PICKED_TS, row),
-                       batch_int(batch, PICKED_DEPTH, row)};
+        SortKey key = {batch_int(batch, PICKED_TRACK, row), batch_int(batch, PICKED_TS, row), 0};
         Placed slice = {NULL, batch_int(batch, PICKED_DUR, row)};
         if (slice.dur != UNKNOWN) {
             slice.total = count_slice(totals, batch_text(batch, PICKED_NAME, row), slice.dur);
             if (!slice.total)
                 return fail_memory(error);
         }
-        bool can_nest = key.first != UNKNOWN && key.second != UNKNOWN && key.third >= 0 &&
-                        (slice.dur > 0 || slice.dur == UNKNOWN);
-        if (can_nest && !sorter_add(totals->slices, key, KEY_OF(slice), error))
+        if (key.first == UNKNOWN || key.second == UNKNOWN || (slice.total && slice.dur <= 0))
+            continue;
+        key.third = totals->nests_by_time ? ~slice_end(key.second, slice.dur)
+                                          : batch_int(batch, PICKED_DEPTH, row);
+        if (totals->nests_by_time
+                ? !place_by_time(totals, key, slice, error)
+                : key.third >= 0 && !sorter_add(totals->slices, key, KEY_OF(slice), error))
             return false;
     }
     return true;
 }
 
-// False when memory runs out.
-static bool nest(Totals *totals, const SortRecord *record) {
-    Placed slice;
-    memcpy(&slice, record->payload.data, sizeof slice);
-    Parent own = {slice.total, slice_end(record->key.second, slice.dur), record->key.third};
-    while (totals->parents.count && vec_last(&totals->parents).depth >= own.depth)
-        totals->parents.count--;
-    if (!slice.total)
-        return true;
-    const Parent *parent = totals->parents.count ? &vec_last(&totals->parents) : NULL;
-    if (parent && parent->depth == own.depth - 1 && own.end <= parent->end)
-        add_time(&parent->total->nested, slice.dur);
-    return vec_push(&totals->parents, own);
+static bool nest_sorted(const Totals *totals, weft_error *error) {
+    Parents parents = {0};
+    const SortRecord *record;
+    bool ok = sorter_next(totals->slices, &record, error);
+    for (int64_t track = UNKNOWN; ok && record;) {
+        Placed slice;
+        memcpy(&slice, record->payload.data, sizeof slice);
+        if (record->key.first != track)
+            parents.count = 0;
+        track = record->key.first;
+        ok = (nest(totals, &parents, &record->key, slice) || fail_memory(error)) &&
+             sorter_next(totals->slices, &record, error);
+    }
+    vec_free(&parents);
+    return ok;
 }
 
-static bool nest_all(Totals *totals, weft_error *error) {
-    int64_t track = UNKNOWN;
-    for (const SortRecord *record; sorter_next(totals->slices, &record, error);) {
-        if (!record)
-            return true;
-        if (record->key.first != track)
-            totals->parents.count = 0;
-        track = record->key.first;
-        if (!nest(totals, record))
-            return fail_memory(error);
+// Forgets all but which tracks need the sort.
+static void start_over(Totals *totals) {
+    map_free(&totals->by_name);
+    totals->unnamed = (Total){0};
+    totals->must_repeat = false;
+    for (size_t i = 0; i < map_count(&totals->tracks); i++) {
+        Track *track = map_value(&totals->tracks, i);
+        track->has_begun = false;
+        track->parents.count = 0;
     }
-    return false;
+}
+
+static bool add_up(Totals *totals, const Table *slices, weft_error *error) {
+    size_t count = totals->nests_by_time ? PICKED_DEPTH : COUNT_OF(PICKS);
+    bool ok = table_visit(slices, PICKS, count, add_slices, totals, error);
+    if (ok && totals->must_repeat) {
+        start_over(totals);
+        ok = table_visit(slices, PICKS, count, add_slices, totals, error);
+    }
+    return ok && nest_sorted(totals, error);
 }
 
 static bool start(Scan *scan, weft_error *error) {
@@ -104,12 +162,13 @@ static bool start(Scan *scan, weft_error *error) {
     const Table *slices = trace_table(scan->trace, "slice");
     if (!slices)
         return fail_memory(error);
+    totals->nests_by_time = scan->trace->timeline->nests_by_time;
     totals->slices = sorter_open(SORTER_MEMORY, error);
-    bool ok = totals->slices &&
-              table_visit(slices, PICKS, COUNT_OF(PICKS), add_slices, totals, error) &&
-              nest_all(totals, error);
+    bool ok = totals->slices && add_up(totals, slices, error);
     sorter_close(totals->slices);
-    vec_free(&totals->parents);
+    for (size_t i = 0; i < map_count(&totals->tracks); i++)
+        vec_free(&((Track *)map_value(&totals->tracks, i))->parents);
+    map_free(&totals->tracks);
     scan->listed_rows = map_count(&totals->by_name) + (totals->unnamed.count > 0);
     return ok;
 }
@@ -135,14 +194,5 @@ static const ScanOps OPS = {
     .shared_size = sizeof(Totals), .start = start, .put_row = put_total, .finish = finish};
 
 bool slice_totals_add_table(Trace *trace) {
-    Table *table = trace_add_table(trace, "slice_total", COLUMNS, COUNT_OF(COLUMNS));
-    if (table) {
-        table->ops = &OPS;
-        table->is_analysis = true;
-    }
-    return table != NULL;
-}
-
-bool is_slice_total(const Table *table) {
-    return table->ops == &OPS;
+    return timeline_derive(trace, "slice_total", COLUMNS, COUNT_OF(COLUMNS), &OPS);
 }

@@ -6,4 +6,3 @@
 
 // False when memory runs out.
 bool slice_totals_add_table(Trace *trace);
-bool is_slice_total(const Table *table);

@@ -2,6 +2,7 @@
 
 #include "timeline/gpu_steps.h"
 #include "timeline/slice_totals.h"
+#include "timeline/wakeups.h"
 
 static const ColumnDef TRACE_COLUMNS[] = {
     COLUMN("path", TEXT),
@@ -197,7 +198,7 @@ static const struct {
 };
 
 size_t timeline_table_count(void) {
-    return COUNT_OF(COMMON_TABLES) + GPU_ANALYSIS_COUNT + 1; // slice_total
+    return COUNT_OF(COMMON_TABLES) + GPU_ANALYSIS_COUNT + 2; // slice_total and cpu_wakeup
 }
 
 bool timeline_open(Trace *trace, weft_error *error) {
@@ -212,7 +213,9 @@ bool timeline_open(Trace *trace, weft_error *error) {
             return fail_memory(error);
         table->ops = COMMON_TABLES[i].ops;
     }
-    return (slice_totals_add_table(trace) && gpu_steps_add_tables(trace)) || fail_memory(error);
+    return (slice_totals_add_table(trace) && gpu_steps_add_tables(trace) &&
+            wakeups_add_table(trace)) ||
+           fail_memory(error);
 }
 
 void timeline_close(Trace *trace) {
@@ -231,4 +234,14 @@ Table *timeline_supply(Trace *trace, const char *name, const ScanOps *ops, void 
     table->ops = ops;
     table->data = data;
     return table;
+}
+
+bool timeline_derive(Trace *trace, const char *name, const ColumnDef *columns, size_t count,
+                     const ScanOps *ops) {
+    Table *table = trace_add_table(trace, name, columns, count);
+    if (table) {
+        table->ops = ops;
+        table->is_analysis = table->is_derived = true;
+    }
+    return table != NULL;
 }

@@ -101,6 +101,7 @@ typedef struct Timeline {
     bool all_events_interpreted; // the survey may say so, which spares writers a pass over `event`
     bool expects_flows;          // a writer may say so before the survey
     Sorter *_Atomic surveyed_launches; // calls and work, until they are matched
+    bool nests_by_time; // a format says so if every slice gets its depth from depth.h
     PairFile depths, launches;
     Once has_depths, has_launches;
     struct GpuSteps *gpu_steps;
@@ -114,3 +115,6 @@ size_t timeline_table_count(void);
 
 // Gives a common table its rows.
 Table *timeline_supply(Trace *trace, const char *name, const ScanOps *ops, void *data);
+// Adds a table that is worked out from the common ones. False when memory runs out.
+bool timeline_derive(Trace *trace, const char *name, const ColumnDef *columns, size_t count,
+                     const ScanOps *ops);

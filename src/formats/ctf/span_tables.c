@@ -149,6 +149,7 @@ void ctf_add_slice_table(Ctf *ctf) {
                                 .claim = claim_slices,
                                 .fill = fill_slices,
                                 .leave = leave};
+    ctf->trace->timeline->nests_by_time = true;
     timeline_supply(ctf->trace, "slice", &ops, NULL);
 }
 

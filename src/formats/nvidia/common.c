@@ -245,6 +245,7 @@ static const ScanOps COMMON_OPS = {.shared_size = sizeof(Parts),
                                    .finish = parts_finish};
 
 void supply_common_tables(Trace *trace) {
+    trace->timeline->nests_by_time = true;
     timeline_supply(trace, "gpu_call", &COMMON_OPS, (void *)&CALLS);
     timeline_supply(trace, "gpu_op", &COMMON_OPS, (void *)&OPS);
     timeline_supply(trace, "slice", &COMMON_OPS, (void *)&SLICES);

@@ -1,5 +1,5 @@
 -- Wake-up latency
--- How long each thread waited for a CPU after it was woken; the view cpu_wakeup has every wait.
+-- How long each thread waited for a CPU after it was woken; the table cpu_wakeup has every wait.
 -- The 99th percentile is estimated with a t-digest.
 -- needs: sched, event
 -- plot: bars thread total_ns

@@ -7,14 +7,16 @@ WITH span AS MATERIALIZED (
     SELECT min(ts) AS origin, (max(ts + dur) - min(ts)) // 200 + 1 AS width,
            min(trace_id) < max(trace_id) AS has_several
     FROM gpu_op
-), pieces AS (
-    SELECT trace_id, device, ts - origin AS first, first + dur AS last, width,
-           unnest(range(first // width, last // width + 1)) AS number
-    FROM gpu_op, span
+), alike AS ( -- operations that begin in one window and end in one window are cut up together
+    SELECT trace_id, device, from_ns // width AS first, (from_ns + dur) // width AS last,
+           count(*)::HUGEINT AS operations, sum(from_ns) AS starts, sum(from_ns + dur) AS ends
+    FROM (SELECT trace_id, device, ts - origin AS from_ns, dur, width FROM gpu_op, span)
+    GROUP BY trace_id, device, first, last
 ), loads AS MATERIALIZED (
     SELECT trace_id, device, number,
-           sum(least(last, (number + 1) * width) - greatest(first, number * width)) AS busy
-    FROM pieces
+           sum(if(number = last, ends, operations * (number + 1) * width)
+               - if(number = first, starts, operations * number * width)) AS busy
+    FROM (SELECT *, unnest(generate_series(first, last)) AS number FROM alike), span
     GROUP BY ALL
 )
 SELECT n * width AS time_ns, coalesce(busy, 0) / width AS load_share,

@@ -1,0 +1,12 @@
+// For a table that is about to be scanned many times: the first scan copies some of its columns to
+// a scratch file, and every scan that wants no others reads the copy instead of the trace.
+#pragma once
+
+#include "table/trace.h"
+
+// Before any scan of the table is open. `columns` must outlive the trace.
+// False when memory runs out.
+bool table_keep(Table *table, const int *columns, size_t count);
+// The table that stands for the copy if that has these columns, or else `table`.
+const Table *table_to_scan(const Table *table, const int *picked, size_t count);
+void table_drop_kept(Table *table);
