@@ -50,7 +50,8 @@ static const char *keep_name(Layouts *layouts, weft_text name) {
 
 static void add_defined(Layouts *layouts, size_t row) {
     Layout *layout = arena_new(&layouts->arena, Layout);
-    if (!layout || !vec_push(&layouts->all, layout)) {
+    char *rest = arena_string(&layouts->arena, DEFINED[row].fields); // split into names in place
+    if (!layout || !rest || !vec_push(&layouts->all, layout)) {
         layouts->failed = true;
         return;
     }
@@ -61,12 +62,11 @@ static void add_defined(Layouts *layouts, size_t row) {
     // A hypervisor runs beneath the kernel's tasks.
     layout->may_lack_task = text_starts_with(text_of(layout->name), "hyp") ||
                             text_starts_with(text_of(layout->name), "host_");
-    for (weft_text rest = text_of(DEFINED[row].fields); rest.size;) {
-        weft_text type = text_split(&rest, ' '), name = text_split(&type, ':');
+    while (rest && *rest) {
+        char *type = strsep(&rest, " "), *name = strsep(&type, ":");
         EventField field = {0};
-        if (type.data)
-            field = (EventField){keep_name(layouts, name), type_of_letter(type.data[0]),
-                                 type.data[0] == 'Q', 0};
+        if (type)
+            field = (EventField){name, type_of_letter(*type), *type == 'Q', 0};
         layouts->failed |= !vec_push(&layout->fields, field);
     }
     for (size_t i = 0; i < COUNT_OF(SYMBOL_FIELDS); i++)
