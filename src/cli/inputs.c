@@ -7,12 +7,11 @@
 #include <unistd.h>
 
 #include "cli/watch.h"
-#include "query/parquet.h"
-#include "trace/open.h"
+#include "query/open_input.h"
 
 #define MAX_WARNINGS 20 // for each input
 
-static Trace *open_trace(Command *command, const char *path, weft_error *error) {
+bool open_input(Command *command, const char *path, weft_error *error) {
     VEC(const char *) settings = {0};
     bool ok = true;
     size_t place = 0;
@@ -24,29 +23,9 @@ static Trace *open_trace(Command *command, const char *path, weft_error *error) 
         .setting_count = settings.count,
         .threads = command->limits.threads,
     };
-    Trace *trace =
-        ok ? trace_open(path, &options, &PARQUET_FORMAT, &command->progress, error) : NULL;
+    ok = ok && catalog_open_input(&command->catalog, path, &options, &command->progress, error);
     vec_free(&settings);
-    return trace;
-}
-
-bool open_input(Command *command, const char *path, weft_error *error) {
-    for (size_t source = 0, sources = 1; source < sources; source++) {
-        Trace *trace = open_trace(command, path, error);
-        if (!trace)
-            return false;
-        trace->id = (int)command->catalog.traces.count;
-        if (trace->id == MAX_INPUTS || !vec_push(&command->catalog.traces, trace)) {
-            bool is_full = trace->id == MAX_INPUTS;
-            weft_trace_close(trace);
-            return is_full ? fail_usage(error, "there are more than %d inputs", MAX_INPUTS)
-                           : fail_memory(error);
-        }
-        if (trace->format == &PARQUET_FORMAT &&
-            !parquet_choose_source(trace, source, &sources, error))
-            return false;
-    }
-    return true;
+    return ok;
 }
 
 bool open_inputs(Command *command, size_t most, weft_error *error) {

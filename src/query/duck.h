@@ -29,10 +29,17 @@ bool views_prepare(Engine *engine, const char *sql, weft_error *error);
 // If `error` comes from such a view, says why it was left out.
 void views_explain(Engine *engine, weft_error *error);
 
+// Prepares one SELECT on a new connection. After a failure neither is left.
+bool engine_prepare_select(Engine *engine, const char *sql, duckdb_connection *connection,
+                           duckdb_prepared_statement *statement, weft_error *error);
+
 // Runs the statement. Whatever happens, it takes over that and `owned`, which may be NULL.
 Result *result_open(duckdb_prepared_statement statement, duckdb_connection owned,
                     weft_error *error);
 bool result_has_rows(const Result *result);
+// A repeated name gains _1, _2 and so on, or a JSON object would keep only one of the columns.
+// `taken` starts empty. NULL when memory runs out.
+const char *unique_column_name(Map *taken, const char *name);
 
 // A DuckDB type with its parts, looked up once for all rows.
 typedef struct ValueType {

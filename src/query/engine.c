@@ -212,19 +212,26 @@ bool engine_run(Engine *engine, const char *sql, ResultVisitor *visit, void *con
            views_prepare(engine, sql, error) && run_statements(engine, sql, visit, context, error);
 }
 
+bool engine_prepare_select(Engine *engine, const char *sql, duckdb_connection *connection,
+                           duckdb_prepared_statement *statement, weft_error *error) {
+    if (!views_prepare(engine, sql, error))
+        return false;
+    if (duckdb_connect(engine->database, connection) == DuckDBError)
+        return fail_memory(error);
+    if (duckdb_prepare(*connection, sql, statement) == DuckDBError)
+        fail_to_prepare(engine, statement, error);
+    else if (is_select(statement, error))
+        return true;
+    duckdb_disconnect(connection);
+    return false;
+}
+
 Result *engine_select(Engine *engine, const char *sql, weft_error *error) {
     duckdb_connection connection;
     duckdb_prepared_statement statement = NULL;
-    if (!views_prepare(engine, sql, error))
-        return NULL;
-    if (duckdb_connect(engine->database, &connection) == DuckDBError)
-        return (void)fail_memory(error), NULL;
-    if (duckdb_prepare(connection, sql, &statement) == DuckDBError)
-        fail_to_prepare(engine, &statement, error);
-    else if (is_select(&statement, error))
-        return result_open(statement, connection, error);
-    duckdb_disconnect(&connection);
-    return NULL;
+    return engine_prepare_select(engine, sql, &connection, &statement, error)
+               ? result_open(statement, connection, error)
+               : NULL;
 }
 
 void engine_interrupt(Engine *engine) {

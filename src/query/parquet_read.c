@@ -27,7 +27,8 @@ static struct {
     Catalog no_tables;
     Engine *engine;
     size_t users;
-} shared;
+    pthread_mutex_t lock;
+} shared = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static bool detect(const Candidate *candidate) {
     char *path;
@@ -100,10 +101,12 @@ static bool open_export(Trace *trace, Candidate *candidate, weft_error *error) {
     reading->full_path = ok ? realpath(candidate->path, NULL) : NULL;
     if (!ok || !(reading->full_path || fail_errno(error, "open", candidate->path)))
         return false;
+    pthread_mutex_lock(&shared.lock);
     if (!shared.engine)
         shared.engine = engine_open(&shared.no_tables, error);
     reading->engine = shared.engine;
     shared.users += reading->engine != NULL;
+    pthread_mutex_unlock(&shared.lock);
     return reading->engine != NULL;
 }
 
@@ -111,11 +114,13 @@ static void close_export(Trace *trace) {
     Reading *reading = trace->reader;
     if (!reading)
         return;
+    pthread_mutex_lock(&shared.lock);
     if (reading->engine && --shared.users == 0) {
         engine_close(shared.engine);
         catalog_free(&shared.no_tables);
         shared.engine = NULL;
     }
+    pthread_mutex_unlock(&shared.lock);
     json_object_put(reading->manifest);
     free(reading->full_path);
     vec_free(&reading->tables);

@@ -1,14 +1,14 @@
-// Scans as Arrow C streams. Each array is a copy, which owns its buffers.
+#include "table/arrow.h"
 
-#include <errno.h>
-#include <weft/arrow.h>
-
-#include "table/reader.h"
-
-typedef struct Stream {
-    Reader *reader;
-    weft_error error;
-} Stream;
+struct ArrowColumn {
+    weft_type type;
+    size_t rows, null_count;
+    Buffer valid;   // a byte for each row, from the first NULL on
+    Buffer offsets; // of texts and lists
+    Buffer data;    // a bool takes a byte until the array is made
+    ArrowColumn *items;
+    size_t last_data_size;
+};
 
 static void release_schema(struct ArrowSchema *schema) {
     for (int64_t i = 0; i < schema->n_children; i++) {
@@ -52,19 +52,123 @@ static bool describe_column(const ColumnDef *def, struct ArrowSchema *schema) {
            start_schema(schema->children[0], formats[def->type], "item", 0);
 }
 
-static int stream_schema(struct ArrowArrayStream *self, struct ArrowSchema *schema) {
-    Stream *stream = self->private_data;
-    if (!stream)
-        return ENOMEM;
-    const Scan *scan = reader_scan(stream->reader);
-    bool ok = start_schema(schema, "+s", "", scan->picked_count);
-    for (size_t i = 0; ok && i < scan->picked_count; i++)
-        ok = describe_column(&scan->table->columns[scan->picked[i]], schema->children[i]);
-    if (ok)
-        return 0;
-    release_schema(schema);
-    (void)fail_memory(&stream->error);
-    return ENOMEM;
+bool arrow_describe(const ColumnDef *defs, const int *picked, size_t count,
+                    struct ArrowSchema *schema) {
+    bool ok = start_schema(schema, "+s", "", count);
+    for (size_t i = 0; ok && i < count; i++)
+        ok = describe_column(&defs[picked[i]], schema->children[i]);
+    if (!ok)
+        release_schema(schema);
+    return ok;
+}
+
+bool arrow_builder_init(ArrowBuilder *builder, const ColumnDef *defs, const int *picked,
+                        size_t count) {
+    *builder = (ArrowBuilder){.columns = calloc(2 * count + 1, sizeof(ArrowColumn))};
+    if (!builder->columns)
+        return false;
+    builder->column_count = count;
+    for (size_t i = 0; i < count; i++) {
+        ArrowColumn *column = &builder->columns[i], *items = &builder->columns[count + i];
+        column->type = items->type = defs[picked[i]].type;
+        column->items = defs[picked[i]].is_list ? items : NULL;
+    }
+    return true;
+}
+
+void arrow_builder_free(ArrowBuilder *builder) {
+    for (size_t i = 0; i < 2 * builder->column_count; i++) {
+        buffer_free(&builder->columns[i].valid);
+        buffer_free(&builder->columns[i].offsets);
+        buffer_free(&builder->columns[i].data);
+    }
+    free(builder->columns);
+    *builder = (ArrowBuilder){0};
+}
+
+// `size` more bytes for the caller to fill, or NULL.
+static void *extend(Buffer *buffer, size_t size) {
+    char *room = buffer_reserve(buffer, size);
+    buffer->size += room ? size : 0;
+    return room;
+}
+
+static bool add_validity(ArrowColumn *to, const uint8_t *valid, size_t count) {
+    if (!to->null_count && !memchr(valid, 0, count))
+        return true;
+    buffer_repeat(&to->valid, 1, to->rows - to->valid.size);
+    buffer_add(&to->valid, valid, count);
+    size_t present = 0;
+    for (size_t row = 0; row < count; row++)
+        present += valid[row];
+    to->null_count += count - present;
+    return !to->valid.failed;
+}
+
+// Where the ends of `count` more rows go, or NULL.
+static int32_t *extend_offsets(ArrowColumn *to, size_t count) {
+    if (!to->offsets.size)
+        buffer_repeat(&to->offsets, 0, sizeof(int32_t));
+    return extend(&to->offsets, count * sizeof(int32_t));
+}
+
+static bool add_texts(ArrowColumn *to, const Column *from, size_t count) {
+    size_t start = to->data.size, end = start;
+    int32_t *ends = extend_offsets(to, count);
+    for (size_t row = 0; ends && row < count; row++) {
+        end += from->valid[row] ? from->texts[row].size : 0;
+        ends[row] = (int32_t)end;
+    }
+    char *bytes = ends && end <= INT32_MAX ? extend(&to->data, end - start) : NULL;
+    for (size_t row = 0; bytes && row < count; row++)
+        if (from->valid[row])
+            bytes = mempcpy(bytes, from->texts[row].data, from->texts[row].size);
+    return bytes != NULL;
+}
+
+static bool add_numbers(ArrowColumn *to, const Column *from, size_t count) {
+    size_t width = type_width(to->type);
+    uint8_t *data = extend(&to->data, count * width);
+    if (data)
+        narrow_values(from->values, count, width, data);
+    for (size_t row = 0; data && to->type == WEFT_TYPE_BOOL && row < count; row++)
+        data[row] &= 1;
+    return data != NULL;
+}
+
+static bool add_rows(ArrowColumn *to, const Column *from, size_t count);
+
+static bool add_lists(ArrowColumn *to, const Column *from, size_t count) {
+    size_t end = to->items->rows;
+    int32_t *ends = extend_offsets(to, count);
+    for (size_t row = 0; ends && row < count; row++) {
+        end += from->valid[row] ? from->values[row].list.count : 0;
+        ends[row] = (int32_t)end;
+    }
+    return ends && end <= INT32_MAX &&
+           (end == to->items->rows || add_rows(to->items, from->items, end - to->items->rows));
+}
+
+static bool add_rows(ArrowColumn *to, const Column *from, size_t count) {
+    // An array is usually as large as the one before, so its data need not be moved as it grows.
+    bool ok = (to->rows || buffer_reserve(&to->data, to->last_data_size)) &&
+              add_validity(to, from->valid, count) &&
+              (to->items                ? add_lists
+               : type_is_text(to->type) ? add_texts
+                                        : add_numbers)(to, from, count);
+    to->rows += count;
+    return ok;
+}
+
+bool arrow_builder_add(ArrowBuilder *builder, const Batch *batch) {
+    bool ok = true;
+    for (size_t i = 0; ok && i < builder->column_count; i++)
+        ok = add_rows(&builder->columns[i], &batch->columns[i], batch->rows);
+    builder->rows += batch->rows;
+    builder->bytes = 0;
+    for (size_t i = 0; i < 2 * builder->column_count; i++)
+        builder->bytes += builder->columns[i].data.size + builder->columns[i].offsets.size;
+    return ok;
 }
 
 static void release_array(struct ArrowArray *array) {
@@ -95,95 +199,48 @@ static bool start_array(struct ArrowArray *array, size_t rows, size_t children) 
     return array->buffers && array->children;
 }
 
-static void *add_buffer(struct ArrowArray *array, size_t size) {
-    void *buffer = calloc(1, size + sizeof(uint64_t));
-    array->buffers[array->n_buffers++] = buffer;
-    return buffer;
+static bool move_buffer(Buffer *buffer, struct ArrowArray *array) {
+    bool ok = buffer_reserve(buffer, 0) != NULL;
+    array->buffers[array->n_buffers++] = buffer->data;
+    *buffer = (Buffer){0};
+    return ok;
 }
 
-static bool export_texts(const Column *column, size_t rows, struct ArrowArray *array) {
-    size_t total = 0;
-    for (size_t row = 0; row < rows; row++)
-        total += column->valid[row] ? column->texts[row].size : 0;
-    int32_t *offsets = add_buffer(array, (rows + 1) * sizeof *offsets);
-    char *bytes = total <= INT32_MAX ? add_buffer(array, total) : NULL;
-    for (size_t row = 0; offsets && bytes && row < rows; row++) {
-        weft_text text = column->valid[row] ? column->texts[row] : text_of("");
-        memcpy(bytes + offsets[row], text.data, text.size);
-        offsets[row + 1] = offsets[row] + (int32_t)text.size;
-    }
-    return offsets && bytes;
+static bool move_as_bits(Buffer *flags, struct ArrowArray *array) {
+    size_t count = flags->size;
+    buffer_repeat(flags, 0, 64); // pack_bits reads whole groups
+    void *bits = flags->failed ? NULL : malloc(count / 8 + sizeof(uint64_t));
+    if (bits)
+        pack_bits((const uint8_t *)flags->data, count, bits);
+    array->buffers[array->n_buffers++] = bits;
+    flags->size = 0;
+    return bits != NULL;
 }
 
-static bool export_numbers(const Column *column, size_t rows, struct ArrowArray *array) {
-    size_t width = type_width(column->def->type);
-    uint8_t *data = add_buffer(array, rows * width);
-    if (data && column->def->type != WEFT_TYPE_BOOL)
-        narrow_values(column->values, rows, width, data);
-    for (size_t row = 0; data && column->def->type == WEFT_TYPE_BOOL && row < rows; row++)
-        data[row / 8] |= (uint8_t)((column->values[row].u & 1) << row % 8);
-    return data != NULL;
-}
-
-static bool export_column(const Column *column, size_t rows, struct ArrowArray *array) {
-    void *validity =
-        start_array(array, rows, column->items ? 1 : 0) ? add_buffer(array, rows / 8) : NULL;
-    if (!validity)
+static bool move_column(ArrowColumn *column, struct ArrowArray *array) {
+    if (!start_array(array, column->rows, column->items ? 1 : 0))
         return false;
-    pack_bits(column->valid, rows, validity);
-    for (size_t row = 0; row < rows; row++)
-        array->null_count += !column->valid[row];
-    if (!column->items)
-        return (type_is_text(column->def->type) ? export_texts : export_numbers)(column, rows,
-                                                                                 array);
-    int32_t *offsets = add_buffer(array, (rows + 1) * sizeof *offsets);
-    for (size_t row = 0; offsets && row < rows; row++)
-        offsets[row + 1] =
-            offsets[row] + (column->valid[row] ? (int32_t)column->values[row].list.count : 0);
-    return offsets && export_column(column->items, column->items->count, array->children[0]);
+    array->null_count = (int64_t)column->null_count;
+    array->n_buffers = !column->null_count; // then it needs no validity buffer
+    column->rows = column->null_count = 0;
+    column->last_data_size = column->data.size;
+    if (array->null_count && !move_as_bits(&column->valid, array))
+        return false;
+    if ((column->items || type_is_text(column->type)) &&
+        !(extend_offsets(column, 0) && move_buffer(&column->offsets, array)))
+        return false;
+    if (column->items)
+        return move_column(column->items, array->children[0]);
+    return (column->type == WEFT_TYPE_BOOL ? move_as_bits : move_buffer)(&column->data, array);
 }
 
-static int stream_next(struct ArrowArrayStream *self, struct ArrowArray *array) {
-    Stream *stream = self->private_data;
-    const Batch *batch;
-    array->release = NULL;
-    if (!stream)
-        return ENOMEM;
-    if (!reader_next(stream->reader, &batch, &stream->error))
-        return stream->error.status == WEFT_ERROR_MEMORY ? ENOMEM : EIO;
-    if (!batch)
-        return 0;
-    bool ok = start_array(array, batch->rows, batch->column_count);
+bool arrow_builder_finish(ArrowBuilder *builder, struct ArrowArray *array) {
+    bool ok = start_array(array, builder->rows, builder->column_count);
     array->n_buffers = ok; // a struct has only a validity buffer, and this one needs none
-    for (size_t i = 0; ok && i < batch->column_count; i++)
-        ok = export_column(&batch->columns[i], batch->rows, array->children[i]);
-    if (ok)
-        return 0;
-    release_array(array);
-    (void)fail_memory(&stream->error);
-    return ENOMEM;
-}
-
-static const char *stream_error(struct ArrowArrayStream *self) {
-    const Stream *stream = self->private_data;
-    return stream ? stream->error.message : "out of memory";
-}
-
-static void stream_release(struct ArrowArrayStream *self) {
-    Stream *stream = self->private_data;
-    if (stream)
-        reader_close(stream->reader);
-    free(stream);
-    self->release = NULL;
-}
-
-void weft_scan_export(weft_scan *scan, struct ArrowArrayStream *stream) {
-    // Without memory the stream is still made, and reports that when it is read.
-    Stream *state = calloc(1, sizeof *state);
-    if (state)
-        state->reader = scan;
-    else
-        reader_close(scan);
-    *stream =
-        (struct ArrowArrayStream){stream_schema, stream_next, stream_error, stream_release, state};
+    for (size_t i = 0; ok && i < builder->column_count; i++)
+        ok = move_column(&builder->columns[i], array->children[i]);
+    builder->rows = builder->bytes = 0;
+    if (!ok)
+        release_array(array);
+    return ok;
 }
