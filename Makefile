@@ -10,7 +10,7 @@ MAKEFLAGS += --no-print-directory
 CONFIGURE = cmake -S . -B $(BUILD) --log-level=WARNING $(CMAKE_FLAGS)
 COMPILE = cmake --build $(BUILD) --parallel $(JOBS)
 
-.PHONY: all demo test bench fuzz install package test-package format clean
+.PHONY: all demo test bench fuzz install package test-package test-python format clean
 
 all:
 	@scripts/setup build
@@ -34,6 +34,7 @@ bench:
 	@scripts/setup bench
 	@$(CONFIGURE) -DWEFT_BUILD_TESTS=ON
 	@$(COMPILE)
+	@! command -v micromamba >/dev/null || scripts/setup-python
 	$(PYTHON) -m bench --build $(BUILD) $(BENCH)
 
 fuzz: all
@@ -53,6 +54,12 @@ package: all
 test-package: all
 	@scripts/setup test
 	WEFT_BUILD=$(BUILD) $(PYTHON) -m pytest -q -n $(JOBS) --dist loadfile tests/package
+
+test-python: all
+	@scripts/setup-python
+	.deps/python/bin/mypy --config-file python/mypy.ini
+	WEFT_BUILD=$(BUILD) .deps/python/bin/pytest -q -n $(JOBS) --dist loadfile tests/python
+	WEFT_BUILD=$(BUILD) .deps/python/bin/pytest -q tests/cli/test_manual.py -k "python or cluster"
 
 format:
 	git ls-files -co --exclude-standard '*.[ch]' '*.cc' '*.cpp' | xargs clang-format -i

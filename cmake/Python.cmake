@@ -32,7 +32,10 @@ file(GLOB python_sources CONFIGURE_DEPENDS python/native/*.c)
 add_library(weft_python MODULE ${python_sources} ${private_duckdb})
 target_compile_definitions(weft_python PRIVATE Py_LIMITED_API=0x030A0000)
 target_link_libraries(weft_python PRIVATE weft_objects weft_query Python::Module ${private_duckdb})
-target_link_options(weft_python PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/python/native/exports.map)
+# An RPATH, unlike a RUNPATH, leaves the interpreter's own in force. Without that, conda's Python
+# would load the system's older libstdc++ for weft, and then fail to import pyarrow.
+target_link_options(weft_python PRIVATE LINKER:--disable-new-dtags
+    LINKER:--version-script=${PROJECT_SOURCE_DIR}/python/native/exports.map)
 set_target_properties(weft_python PROPERTIES
     OUTPUT_NAME _native PREFIX "" SUFFIX .abi3.so LIBRARY_OUTPUT_DIRECTORY ${package}
     INSTALL_RPATH $ORIGIN BUILD_WITH_INSTALL_RPATH ON)

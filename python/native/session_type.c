@@ -1,0 +1,274 @@
+// weft._native.Session. Its arguments have been checked and encoded by weft.Trace.
+#include "binding.h"
+
+#include "query/open_input.h"
+#include "reports/reports.h"
+#include "timeline/alignment.h"
+
+typedef struct SessionObject {
+    PyObject base;
+    Session *session; // NULL once closed
+} SessionObject;
+
+// They point into a tuple of bytes, which outlives them.
+typedef VEC(const char *) Strings;
+
+static bool take_strings(PyObject *tuple, Strings *strings) {
+    for (Py_ssize_t i = 0; i < PyTuple_Size(tuple); i++) {
+        char *string;
+        if (PyBytes_AsStringAndSize(PyTuple_GetItem(tuple, i), &string, NULL) < 0)
+            return false;
+        if (!vec_push(strings, string))
+            return PyErr_NoMemory() != NULL;
+    }
+    return !PyErr_Occurred();
+}
+
+typedef struct Opening {
+    Session *session;
+    Strings paths;
+    weft_options options;
+    AlignRequest alignment;
+    int first_id;
+} Opening;
+
+static bool align(Catalog *catalog, AlignRequest request, weft_error *error) {
+    Alignment *found = calloc(catalog->traces.count + 1, sizeof *found);
+    bool ok = (found || fail_memory(error)) &&
+              find_alignments(catalog->traces.items, catalog->traces.count, request, found, error);
+    for (size_t i = 0; ok && i < catalog->traces.count; i++)
+        ok = move_trace(catalog->traces.items[i], found[i].offset_ns, error);
+    free(found);
+    return ok;
+}
+
+static bool open_paths(void *context, weft_error *error) {
+    Opening *opening = context;
+    Catalog *catalog = &opening->session->catalog;
+    Progress *progress = &opening->session->progress;
+    bool ok = true;
+    for (size_t i = 0; ok && i < opening->paths.count; i++)
+        ok = (!progress->cancelled || fail(error, WEFT_ERROR_CANCELLED, "interrupted")) &&
+             catalog_open_input(catalog, opening->paths.items[i], &opening->options, progress,
+                                error);
+    for (size_t i = 0; i < catalog->traces.count; i++)
+        catalog->traces.items[i]->id += opening->first_id;
+    return ok &&
+           (opening->alignment.method == ALIGN_NOT || align(catalog, opening->alignment, error));
+}
+
+static PyObject *open_session(PyTypeObject *type, Opening *opening, const char *engine_setup) {
+    PyObject *self = PyType_GenericAlloc(type, 0);
+    if (!self)
+        return NULL;
+    opening->session = ((SessionObject *)self)->session = session_create(engine_setup);
+    Job job = {opening->session, open_paths, NULL, opening, {0}};
+    if ((job.session || fail_memory(&job.error)) && job_run(&job))
+        return self;
+    Py_DECREF(self);
+    return raise_error(&job.error);
+}
+
+static PyObject *create(PyTypeObject *type, PyObject *arguments, PyObject *keywords) {
+    (void)keywords;
+    Opening opening = {0};
+    Strings settings = {0};
+    PyObject *path_tuple, *setting_tuple, *self = NULL;
+    Py_ssize_t threads;
+    int method;
+    const char *engine_setup;
+    if (PyArg_ParseTuple(arguments, "OzOn(iz)is", &path_tuple, &opening.options.format,
+                         &setting_tuple, &threads, &method, &opening.alignment.event,
+                         &opening.first_id, &engine_setup) &&
+        take_strings(path_tuple, &opening.paths) && take_strings(setting_tuple, &settings)) {
+        opening.options.settings = settings.items;
+        opening.options.setting_count = settings.count;
+        opening.options.threads = (size_t)threads;
+        opening.alignment.method = (AlignMethod)method;
+        self = open_session(type, &opening, engine_setup);
+    }
+    vec_free(&opening.paths);
+    vec_free(&settings);
+    return self;
+}
+
+static void destroy(PyObject *self) {
+    session_release(((SessionObject *)self)->session);
+    free_object(self);
+}
+
+static PyObject *close_session(PyObject *self, PyObject *unused) {
+    (void)unused;
+    Session *session = ((SessionObject *)self)->session;
+    ((SessionObject *)self)->session = NULL;
+    if (session)
+        session_close(session);
+    session_release(session);
+    Py_RETURN_NONE;
+}
+
+typedef PyObject *Method(Session *session, PyObject *arguments);
+
+// Holds a reference during the call, since another thread may close the trace meanwhile.
+static PyObject *call(Method *method, PyObject *self, PyObject *arguments) {
+    Session *session = ((SessionObject *)self)->session;
+    weft_error error = {WEFT_ERROR_ARGUMENT, "the trace is closed"};
+    if (!session || !session_is_usable(session, &error))
+        return raise_error(&error);
+    PyObject *result = method(session_retain(session), arguments);
+    session_release(session);
+    return result;
+}
+
+#define METHOD(name)                                                                               \
+    static Method name;                                                                            \
+    static PyObject *call_##name(PyObject *self, PyObject *arguments) {                            \
+        return call(name, self, arguments);                                                        \
+    }                                                                                              \
+    static PyObject *name(Session *session, __attribute__((unused)) PyObject *arguments)
+
+METHOD(formats) {
+    PyObject *list = PyList_New(0);
+    for (size_t i = 0; list && i < session->catalog.traces.count; i++)
+        if (!append_new(list, PyUnicode_FromString(session->catalog.traces.items[i]->format_name)))
+            Py_CLEAR(list);
+    return list;
+}
+
+METHOD(tables) {
+    PyObject *list = PyList_New(0);
+    for (size_t i = 0; i < session->catalog.traces.count; i++) {
+        const Trace *trace = session->catalog.traces.items[i];
+        for (size_t t = 0; list && t < map_count(&trace->tables); t++) {
+            const Table *table = trace_table_at(trace, t);
+            if (!append_new(list,
+                            Py_BuildValue("sNN", table->name, PyBool_FromLong(table->is_analysis),
+                                          PyBool_FromLong(!table->ops || !table->rows))))
+                Py_CLEAR(list);
+        }
+    }
+    return list;
+}
+
+METHOD(reports) {
+    Reports all = {0};
+    Arena arena = {0};
+    PyObject *list = reports_built_in(&all, &arena) ? PyList_New(0) : PyErr_NoMemory();
+    for (size_t i = 0; list && i < all.count; i++) {
+        const Report *report = &all.items[i];
+        if (!report->is_plot && report_applies(report, &session->catalog) &&
+            !append_new(list, Py_BuildValue("ss", report->name, report->title)))
+            Py_CLEAR(list);
+    }
+    vec_free(&all);
+    arena_free(&arena);
+    return list;
+}
+
+static PyObject *found_problems(Session *session, bool only_untold) {
+    FoundProblems found = {0};
+    weft_error error;
+    PyObject *list = session_problems(session, only_untold, &found, &error) ? list_problems(&found)
+                                                                            : raise_error(&error);
+    vec_free(&found);
+    return list;
+}
+
+static bool survey(void *session, weft_error *error) {
+    return session_survey(session, error);
+}
+
+METHOD(problems) {
+    Job job = {session, survey, NULL, session, {0}};
+    return job_run(&job) ? found_problems(session, false) : raise_error(&job.error);
+}
+
+METHOD(untold_problems) {
+    return found_problems(session, true);
+}
+
+static PyObject *finish_cursor(Cursor *cursor, bool ok, const weft_error *error) {
+    if (ok)
+        return wrap_cursor(cursor);
+    cursor_release(cursor);
+    return raise_error(error);
+}
+
+METHOD(scan) {
+    static const char *const none[1];
+    const char *table;
+    PyObject *columns;
+    if (!PyArg_ParseTuple(arguments, "sO", &table, &columns))
+        return NULL;
+    Strings names = {0};
+    weft_error error = {0};
+    Cursor *cursor = cursor_create(session);
+    bool all = columns == Py_None;
+    bool ok = (cursor || fail_memory(&error)) && (all || take_strings(columns, &names)) &&
+              cursor_set_table(cursor, table, all || names.count ? names.items : none, names.count,
+                               &error);
+    vec_free(&names);
+    return finish_cursor(cursor, ok, &error);
+}
+
+typedef struct Statement {
+    Session *session;
+    const char *sql;
+    Cursor *cursor;
+} Statement;
+
+static bool prepare(void *context, weft_error *error) {
+    const Statement *statement = context;
+    return cursor_set_query(statement->cursor, statement->sql, error);
+}
+
+METHOD(query) {
+    Statement statement = {.session = session};
+    if (!PyArg_ParseTuple(arguments, "s", &statement.sql))
+        return NULL;
+    Job job = {session, prepare, NULL, &statement, {0}};
+    statement.cursor = cursor_create(session);
+    bool ok = (statement.cursor || fail_memory(&job.error)) && job_run(&job);
+    return finish_cursor(statement.cursor, ok, &job.error);
+}
+
+static bool run_statements(void *context, weft_error *error) {
+    const Statement *statement = context;
+    return session_execute(statement->session, statement->sql, error);
+}
+
+static void interrupt_statements(void *context) {
+    Engine *engine = ((const Statement *)context)->session->engine;
+    if (engine)
+        engine_interrupt(engine);
+}
+
+METHOD(execute) {
+    Statement statement = {.session = session};
+    if (!PyArg_ParseTuple(arguments, "s", &statement.sql))
+        return NULL;
+    Job job = {session, run_statements, interrupt_statements, &statement, {0}};
+    return job_run(&job) ? Py_NewRef(Py_None) : raise_error(&job.error);
+}
+
+static PyMethodDef METHODS[] = {
+    {"close", close_session, METH_NOARGS, NULL},
+    {"formats", call_formats, METH_NOARGS, NULL},
+    {"tables", call_tables, METH_NOARGS, NULL},
+    {"reports", call_reports, METH_NOARGS, NULL},
+    {"problems", call_problems, METH_NOARGS, NULL},
+    {"untold_problems", call_untold_problems, METH_NOARGS, NULL},
+    {"scan", call_scan, METH_VARARGS, NULL},
+    {"query", call_query, METH_VARARGS, NULL},
+    {"execute", call_execute, METH_VARARGS, NULL},
+    {0},
+};
+
+PyType_Spec SESSION_SPEC = {
+    .name = "weft._native.Session",
+    .basicsize = sizeof(SessionObject),
+    .flags = Py_TPFLAGS_DEFAULT,
+    .slots =
+        (PyType_Slot[]){
+            {Py_tp_new, create}, {Py_tp_dealloc, destroy}, {Py_tp_methods, METHODS}, {0}},
+};

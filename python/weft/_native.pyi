@@ -1,0 +1,43 @@
+from typing import final
+
+from ._problems import ProblemFields
+
+VERSION: str
+VIEWS: list[str]
+MAX_INPUTS: int
+ALIGN_NOT: int
+ALIGN_BY_CLOCK: int
+ALIGN_BY_START: int
+ALIGN_BY_EVENT: int
+
+@final
+class Cursor:
+    def fetch(self, everything: bool, /) -> int:
+        """Decodes ahead of the stream, and returns how many arrays wait: 0 only at the end."""
+    def stream(self) -> object: ...
+    def schema(self) -> object: ...
+    def columns(self) -> list[str]: ...
+
+@final
+class Session:
+    def __new__(
+        cls,
+        paths: tuple[bytes, ...],
+        format: str | None,
+        settings: tuple[bytes, ...],
+        threads: int,
+        alignment: tuple[int, str | None],
+        first_trace_id: int,
+        engine_setup: str,
+        /,
+    ) -> Session: ...
+    def close(self) -> None: ...
+    def formats(self) -> list[str]: ...
+    def tables(self) -> list[tuple[str, bool, bool]]:
+        """Each input's: the name, whether it is an analysis, whether it is known to be empty."""
+    def reports(self) -> list[tuple[str, str]]: ...
+    def problems(self) -> list[ProblemFields]: ...
+    def untold_problems(self) -> list[ProblemFields]: ...
+    def scan(self, table: str, columns: tuple[bytes, ...] | None, /) -> Cursor: ...
+    def query(self, sql: str, /) -> Cursor: ...
+    def execute(self, sql: str, /) -> None: ...

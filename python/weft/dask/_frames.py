@@ -1,0 +1,183 @@
+"""A fleet's table as a Dask dataframe."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import dask.dataframe as dd
+import distributed
+import pandas as pd
+import pyarrow as pa
+from dask.dataframe.utils import clear_known_categories
+from dask.utils import parse_bytes
+
+from .._problems import ArgumentError, Problem, ProblemWarning, summarize
+from .._table import Table, pandas_of
+from .._trace import Options, Path, name_list
+from ._fleet import (
+    TRACE_FAULTS,
+    Input,
+    OpenInput,
+    conformed_batches,
+    open_input,
+    plan,
+    problem_rows,
+)
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+PATH_COLUMN = "trace_path"
+_ROWS = "rows"  # what a plan calls the one table that is wanted
+
+
+def read_table(
+    paths: Path | Iterable[Path],
+    table: str,
+    columns: Iterable[str] | None = None,
+    *,
+    blocksize: int | str = "16 MiB",
+    **options: Unpack[Options],
+) -> dd.DataFrame:
+    """A table or built-in view of every trace, with the column `trace_path` added.
+
+    A partition holds whole traces, up to `blocksize` bytes of them on disk. A trace that lacks the
+    table gives no rows, and one that lacks a column gives NULLs. One that is damaged or cannot be
+    read causes a ProblemWarning. The options are those of `weft.open`.
+    """
+    return _read(paths, _Named(table), name_list(columns), blocksize, options)
+
+
+def read_sql(
+    paths: Path | Iterable[Path],
+    query: str,
+    *,
+    blocksize: int | str = "16 MiB",
+    **options: Unpack[Options],
+) -> dd.DataFrame:
+    """Like `read_table`, with the rows that a SELECT gives on each trace alone."""
+    return _read(paths, _Query(query), None, blocksize, options)
+
+
+@dataclass(frozen=True)
+class _Named:
+    name: str
+
+    def __call__(self, opened: OpenInput) -> dict[str, Table]:
+        table = opened.table(self.name)
+        return {_ROWS: table} if table else {}
+
+
+@dataclass(frozen=True)
+class _Query:
+    sql: str
+
+    def __call__(self, opened: OpenInput) -> dict[str, Table]:
+        return {_ROWS: opened.trace.sql(self.sql)}
+
+
+@dataclass(frozen=True)
+class _Job:
+    choose: _Named | _Query
+    options: Options
+    united: pa.Schema
+    names: list[str]  # of the dataframe's columns
+
+    @property
+    def lists_problems(self) -> bool:
+        return isinstance(self.choose, _Named) and self.choose.name.lower() == "problem"
+
+
+def _read(
+    paths: Path | Iterable[Path],
+    choose: _Named | _Query,
+    columns: list[str] | None,
+    blocksize: int | str,
+    options: Options,
+) -> dd.DataFrame:
+    limit = parse_bytes(blocksize)
+    fleet = plan(paths, choose, options)
+    if isinstance(choose, _Named) and not fleet.schemas:
+        raise ArgumentError(f"no trace has a table '{choose.name}'")
+    united = fleet.schemas[_ROWS]
+    job = _Job(choose, options, united, [*_chosen(united, columns), PATH_COLUMN])
+    inputs = fleet.inputs
+    if job.lists_problems:
+        inputs += [Input(problem.trace_id, problem.file) for problem in fleet.left_out]
+        inputs.sort(key=lambda source: source.trace_id)
+    meta = clear_known_categories(_read_partition(_Partition([]), job))
+    frame: dd.DataFrame = dd.from_map(
+        _read_partition,
+        list(_partitions(inputs, limit)),
+        args=[job],
+        meta=meta,
+        label="weft-read",
+        enforce_metadata=False,
+    )
+    return frame
+
+
+def _chosen(united: pa.Schema, columns: list[str] | None) -> list[str]:
+    known = {name.lower(): name for name in united.names}
+    if PATH_COLUMN in known:
+        raise ArgumentError(f"the rows have a column {PATH_COLUMN} already; rename it in read_sql")
+    if columns is None:
+        return list(known.values())
+    chosen = [name.lower() for name in columns if name != PATH_COLUMN]
+    for name in chosen:
+        if name not in known:
+            raise ArgumentError(f"no trace has a column '{name}' in that table")
+        if chosen.count(name) > 1:
+            raise ArgumentError(f"the column '{name}' is named twice")
+    return [known[name] for name in chosen]
+
+
+@dataclass(frozen=True)
+class _Partition:
+    inputs: list[Input]
+
+
+def _partitions(inputs: list[Input], limit: int) -> Iterator[_Partition]:
+    group: list[Input] = []
+    size = 0
+    for source in inputs:
+        if group and size + source.size > limit:
+            yield _Partition(group)
+            group, size = [], 0
+        group.append(source)
+        size += source.size
+    yield _Partition(group)
+
+
+def _read_input(source: Input, job: _Job, wanted: pa.Schema) -> tuple[pa.Table, list[Problem]]:
+    """All of a trace's rows or none, and the problems to warn of."""
+    try:
+        with open_input(source, job.options) as opened:
+            tables = job.choose(opened).values()
+            batches = [b for table in tables for b in conformed_batches(table, job.united, wanted)]
+            return pa.Table.from_batches(batches, wanted), opened.problems_met()
+    except TRACE_FAULTS as error:
+        problems = [source.left_out(error)]
+        return problem_rows(problems if job.lists_problems else [], wanted), problems
+
+
+def _read_partition(
+    partition: _Partition, job: _Job, columns: list[str] | None = None
+) -> pd.DataFrame:
+    """Dask passes the `columns` that the rest of the computation uses."""
+    names = job.names if columns is None else columns
+    # Rows need a column to be counted by.
+    decoded = [name for name in names if name != PATH_COLUMN] or job.united.names[-1:]
+    wanted = pa.schema([job.united.field(name) for name in decoded])
+    read = [_read_input(source, job, wanted) for source in partition.inputs]
+
+    problems = [problem for _, found in read for problem in found]
+    if problems and not job.lists_problems:
+        distributed.warn(ProblemWarning(summarize(problems), problems))
+    frame = pandas_of(pa.concat_tables([rows for rows, _ in read] or [wanted.empty_table()]))
+    if PATH_COLUMN in names:
+        paths = pd.Index([source.label for source in partition.inputs], dtype="string")
+        frame[PATH_COLUMN] = pd.CategoricalIndex(paths).repeat([len(rows) for rows, _ in read])
+    return frame[names]
