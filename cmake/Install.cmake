@@ -16,9 +16,10 @@ target_link_libraries(weft_static INTERFACE "$<INSTALL_INTERFACE:${static_needs}
 set_target_properties(weft_static PROPERTIES EXPORT_NAME static)
 set_target_properties(weft_shared PROPERTIES EXPORT_NAME weft INSTALL_RPATH $ORIGIN/weft)
 write_basic_package_version_file(weftConfigVersion.cmake COMPATIBILITY SameMajorVersion)
-install(TARGETS weft_shared weft_static EXPORT weftConfig)
-install(EXPORT weftConfig NAMESPACE weft:: DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/weft)
-install(FILES ${PROJECT_BINARY_DIR}/weftConfigVersion.cmake DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/weft)
+install(TARGETS weft_shared weft_static EXPORT weftTargets)
+install(EXPORT weftTargets NAMESPACE weft:: DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/weft)
+install(FILES cmake/weftConfig.cmake ${PROJECT_BINARY_DIR}/weftConfigVersion.cmake
+        DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/weft)
 
 install(DIRECTORY include/weft TYPE INCLUDE)
 install(FILES LICENSE README.md TYPE DOC)
