@@ -8,11 +8,12 @@
 #include "query/query_table.h"
 #include "trace/registry.h"
 
-static bool implies(const Writer *writer, const char *path) {
-    for (const char *const *suffix = writer->suffixes; suffix && *suffix; suffix++)
-        if (text_ends_with(name_without_compression(path), *suffix))
-            return true;
-    return false;
+// What people ask of convert that another verb does.
+static const char *other_verb_for(const char *path) {
+    weft_text name = name_without_compression(path);
+    if (text_ends_with(name, ".csv") || text_ends_with(name, ".jsonl"))
+        return "; `weft sql -f STYLE` prints a table as CSV or JSON Lines";
+    return text_ends_with(name, ".html") ? "; `weft report -o` writes a page" : "";
 }
 
 static bool choose_writer(const Command *command, const char *path, const char *fallback,
@@ -21,7 +22,7 @@ static bool choose_writer(const Command *command, const char *path, const char *
 
     Buffer known = {0};
     for (size_t i = 0; (*found = i ? writer_at(i - 1) : &PARQUET_WRITER); i++) {
-        if (name ? strcmp((*found)->name, name) == 0 : implies(*found, path))
+        if (name ? strcmp((*found)->name, name) == 0 : *found == writer_implied_by(path))
             break;
 
         buffer_printf(&known, "%s%s", i ? ", " : "", (*found)->name);
@@ -32,8 +33,9 @@ static bool choose_writer(const Command *command, const char *path, const char *
         error_set(error, WEFT_ERROR_ARGUMENT, "weft does not write '%s'; --to takes %s", name,
                   buffer_string(&known));
     else if (!*found)
-        error_set(error, WEFT_ERROR_ARGUMENT, "the name %s implies no format; give --to one of %s",
-                  path, buffer_string(&known));
+        error_set(error, WEFT_ERROR_ARGUMENT,
+                  "the name %s implies no format; give --to one of %s%s", path,
+                  buffer_string(&known), other_verb_for(path));
     buffer_free(&known);
     return *found != NULL;
 }

@@ -94,6 +94,15 @@ static bool window_around(Command *command, const char *name, Window *window, we
     return true;
 }
 
+static void note_misleading_name(const Trace *trace, Conversion *conversion) {
+    const Writer *implied = writer_implied_by(conversion->output.path);
+    if (implied && strcmp(implied->name, trace->format_name) != 0)
+        buffer_printf(
+            &conversion->notes,
+            "despite its name, the output is in the trace's own format, %s; `weft convert` changes that\n",
+            trace->format_name);
+}
+
 static bool run(Command *command, weft_error *error) {
     const char *start = option_value(command, "start"), *end = option_value(command, "end"),
                *name = option_value(command, "around");
@@ -121,6 +130,7 @@ static bool run(Command *command, weft_error *error) {
         return false;
     if (window.start >= window.end)
         return fail_usage(error, "the window ends before it starts");
+    note_misleading_name(trace, &command->conversion);
     return check_window(trace, first_ts, window, error) &&
            trace->format->cut(trace, window, &command->conversion, error) &&
            finish_output(command, error);

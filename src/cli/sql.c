@@ -1,3 +1,4 @@
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/align.h"
@@ -14,6 +15,28 @@ static bool run_file(Engine *engine, const char *path, RowPrinter *printer, weft
     return ok;
 }
 
+static bool run_standard_input(Command *command, RowPrinter *printer, weft_error *error) {
+    struct stat input;
+    if (isatty(STDIN_FILENO))
+        return run_shell(command, printer, error);
+    if (fstat(STDIN_FILENO, &input) == 0 && S_ISCHR(input.st_mode))
+        return fail(error, WEFT_ERROR_IO, "there is no SQL to run; give it with -c or -i FILE");
+    return run_file(command->engine, "-", printer, error);
+}
+
+// Other SQL programs take the statement as an operand.
+static bool check_operands(const Command *command, weft_error *error) {
+    for (size_t i = 0; i < command->operands.count; i++) {
+        const char *operand = command->operands.items[i];
+        bool is_sql =
+            strncasecmp(operand, "SELECT ", strlen("SELECT ")) == 0 || strcasestr(operand, "FROM ");
+        if (is_sql && access(operand, F_OK) != 0)
+            return fail(error, WEFT_ERROR_IO,
+                        "cannot open %s: there is no such trace; SQL goes after -c", operand);
+    }
+    return true;
+}
+
 static bool run(Command *command, weft_error *error) {
     const char *file = option_value(command, "input");
     bool has_sql = file || option_value(command, "command");
@@ -23,13 +46,13 @@ static bool run(Command *command, weft_error *error) {
             return fail_usage(
                 error, "the trace comes from standard input, so give the SQL with -c or -i FILE");
     RowPrinter printer;
-    if (!row_printer_open(&printer, command, error) || !open_inputs(command, MAX_INPUTS, error) ||
+    if (!row_printer_open(&printer, command, error) ||
+        (!has_sql && !check_operands(command, error)) || !open_inputs(command, MAX_INPUTS, error) ||
         !align_inputs(command, false, error))
         return false;
     Engine *engine = command_engine(command, error);
     if (engine && !has_sql)
-        return isatty(STDIN_FILENO) ? run_shell(command, &printer, error)
-                                    : run_file(engine, "-", &printer, error);
+        return run_standard_input(command, &printer, error);
     bool ok = engine != NULL;
     for (size_t i = 0; ok && i < command->options.count; i++) {
         const GivenOption *given = &command->options.items[i];

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "query/duck.h"
+#include "query/suggest.h"
 
 typedef struct TriedView {
     char fault[400]; // empty if it exists
@@ -95,16 +96,49 @@ bool views_prepare(Engine *engine, const char *sql, weft_error *error) {
     return ok;
 }
 
-// The view that a message says is missing, if it is a built-in one that could not be made.
-static const TriedView *missing_view(const Engine *engine, const char *message, weft_text *name) {
+static bool names_missing_table(const char *message, weft_text *name) {
     static const char opening[] = "Catalog Error: Table with name ";
     weft_text rest = text_of(message);
     if (!text_starts_with(rest, opening))
-        return NULL;
+        return false;
     rest = text_after(rest, strlen(opening));
     *name = text_split(&rest, ' ');
-    const TriedView *tried = map_find(&engine->views, *name);
+    return true;
+}
+
+// The view that a message says is missing, if it is a built-in one that could not be made.
+static const TriedView *missing_view(const Engine *engine, const char *message, weft_text *name) {
+    const TriedView *tried =
+        names_missing_table(message, name) ? map_find(&engine->views, *name) : NULL;
     return tried && tried->fault[0] ? tried : NULL;
+}
+
+// DuckDB does not know the tables that have not been named yet, so it suggests its own catalog's.
+static void suggest_table(Engine *engine, const char *message, weft_error *error) {
+    static const char opening[] = "\nDid you mean \"";
+    const char *hint = strstr(message, opening);
+    Suggestion suggestion = {0};
+    if (!hint || !names_missing_table(message, &suggestion.typed))
+        return;
+    Names names;
+    pthread_mutex_lock(&engine->catalog_lock);
+    bool has_names = catalog_table_names(engine->catalog, &names, &(weft_error){0});
+    pthread_mutex_unlock(&engine->catalog_lock);
+    for (size_t i = 0; has_names && i < names.count; i++)
+        suggestion_consider(&suggestion, text_of(names.items[i]));
+    for (const EmbeddedFile *file = BUILT_IN_SQL; file->name; file++)
+        suggestion_consider(&suggestion, view_name(file));
+    weft_text offered = text_of(hint + strlen(opening));
+    suggestion_consider(&suggestion, text_split(&offered, '"'));
+
+    int before = (int)(hint - message);
+    const char *after = strchrnul(hint + 1, '\n');
+    if (suggestion.best.data)
+        error_set(error, WEFT_ERROR_QUERY, "%.*s%s%.*s\"?%s", before, message, opening,
+                  (int)suggestion.best.size, suggestion.best.data, after);
+    else
+        error_set(error, WEFT_ERROR_QUERY, "%.*s\nSHOW TABLES lists those of this trace.%s", before,
+                  message, after);
 }
 
 void views_explain(Engine *engine, weft_error *error) {
@@ -119,5 +153,7 @@ void views_explain(Engine *engine, weft_error *error) {
     if (tried)
         error_set(error, WEFT_ERROR_QUERY, "%.*s does not apply to this trace: %.*s",
                   (int)name.size, name.data, (int)strcspn(tried->fault, "\n"), tried->fault);
+    else
+        suggest_table(engine, first.message, error);
     pthread_mutex_unlock(&engine->views_lock);
 }

@@ -1,4 +1,4 @@
-"""The man pages, and completion in the real shells."""
+"""The man pages, completion in the real shells, and hints after a newcomer's mistakes."""
 
 import os
 import pty
@@ -8,7 +8,8 @@ import shutil
 import subprocess
 
 import pytest
-from harness import BUILD, ROOT
+from harness import BUILD, PROGRAM, ROOT
+from made_traces import FOUNDING
 
 # Each shell prints its line between brackets on Ctrl-T, and clears it.
 SHELLS = {
@@ -122,3 +123,32 @@ def test_a_missing_verb_is_explained(weft):
     weft.write("run.json", "[]")
     assert b"run `weft info run.json`" in weft("run.json", status=2).stderr
     assert b"options go after the verb" in weft("--strict", "info", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    "query, hint",
+    [
+        ("FROM Slices", 'Did you mean "slice"?'),
+        ("FROM sched_switch", 'Did you mean "ftrace_sched_switch"?'),
+        ("FROM cpu_cores", 'Did you mean "report_cpu_cores"?'),
+        ("CREATE TABLE mine (a INT); FROM mines", 'Did you mean "mine"?'),
+        ("FROM gem5_inst", "SHOW TABLES lists"),
+    ],
+)
+def test_an_unknown_table_gets_a_hint(weft, query, hint):
+    message = weft("sql", FOUNDING["perfetto"], "-c", query, status=1).stderr.decode()
+    assert hint in message and "pg_" not in message
+
+
+def test_misplaced_or_missing_sql_is_explained(weft):
+    trace = FOUNDING["armnn"]
+    assert b"SQL goes after -c" in weft("sql", trace, "from slice", status=1).stderr
+    done = subprocess.run([PROGRAM, "sql", trace], stdin=subprocess.DEVNULL, capture_output=True)
+    assert done.returncode == 1 and b"no SQL to run" in done.stderr
+
+
+def test_an_output_name_that_suits_another_verb_is_explained(weft):
+    trace = FOUNDING["armnn"]
+    assert b"`weft sql -f" in weft("convert", trace, "-o", "a.csv", status=2).stderr
+    assert b"own format, armnn" in weft("cut", trace, "--end", "50ms", "-o", "a.pftrace").stderr
+    assert b"own format" not in weft("cut", trace, "--end", "50ms", "-o", "a.armnn.gz").stderr
