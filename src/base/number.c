@@ -5,8 +5,6 @@
 #include <pthread.h>
 #include <stdio.h>
 
-#define MAX_DIGITS 20
-
 static locale_t plain_locale;
 
 static void make_plain_locale(void) {
@@ -20,45 +18,46 @@ static locale_t enter_plain_locale(void) {
     return uselocale(plain_locale);
 }
 
-static unsigned decimal_digits(uint64_t value) {
-    unsigned digits = 1;
-    for (; value >= 10000; value /= 10000)
-        digits += 4;
-    return digits + (value >= 10) + (value >= 100) + (value >= 1000);
-}
-
-void print_padded(Buffer *out, uint64_t value, unsigned width) {
-#define DECADE(d) d "0" d "1" d "2" d "3" d "4" d "5" d "6" d "7" d "8" d "9"
-    static const char pairs[] = DECADE("0") DECADE("1") DECADE("2") DECADE("3") DECADE("4")
-        DECADE("5") DECADE("6") DECADE("7") DECADE("8") DECADE("9");
-    char *to = buffer_reserve(out, MAX_DIGITS);
-    if (!to)
-        return;
-    unsigned left = decimal_digits(value);
-    left = MAX(left, width);
-    out->size += left;
-    for (; left >= 2; left -= 2, value /= 100)
-        memcpy(to + left - 2, pairs + value % 100 * 2, 2);
-    if (left)
-        *to = (char)('0' + value);
+void print_uint(Buffer *out, uint64_t value) {
+    char *to = buffer_reserve(out, DIGITS_ROOM);
+    if (to)
+        out->size += (size_t)(write_uint(to, value) - to);
 }
 
 void print_int(Buffer *out, int64_t value) {
-    if (value < 0)
-        buffer_add_char(out, '-');
-    print_uint(out, value < 0 ? -(uint64_t)value : (uint64_t)value);
+    char *to = buffer_reserve(out, DIGITS_ROOM);
+    if (to)
+        out->size += (size_t)(write_int(to, value) - to);
+}
+
+void print_padded(Buffer *out, uint64_t value, unsigned width) {
+    unsigned zeros = width ? width - 1 : 0;
+    for (uint64_t rest = value; zeros && rest >= 10; rest /= 10)
+        zeros--;
+    if (zeros)
+        buffer_repeat(out, '0', zeros);
+    print_uint(out, value);
+}
+
+// A byte for each digit, the first lowest.
+static uint64_t eight_hex_digits(uint32_t value, bool upper_case) {
+    uint64_t digits = (value | (uint64_t)value << 16) & 0x0000FFFF0000FFFF;
+    digits = (digits | digits << 8) & 0x00FF00FF00FF00FF;
+    digits = __builtin_bswap64((digits | digits << 4) & 0x0F0F0F0F0F0F0F0F);
+    uint64_t letters = (digits + 0x0606060606060606) >> 4 & 0x0101010101010101;
+    return digits + 0x3030303030303030 + letters * (upper_case ? 'A' - '9' - 1 : 'a' - '9' - 1);
 }
 
 void print_hex(Buffer *out, uint64_t value, unsigned width, bool upper_case) {
-    const char *digits = upper_case ? "0123456789ABCDEF" : "0123456789abcdef";
     char *to = buffer_reserve(out, 16);
     if (!to)
         return;
-    unsigned left = (67 - (unsigned)__builtin_clzll(value | 1)) / 4;
-    left = MAX(left, width);
-    out->size += left;
-    for (; left > 0; value >>= 4)
-        to[--left] = digits[value & 15];
+    unsigned count = (67 - (unsigned)__builtin_clzll(value | 1)) / 4;
+    count = MAX(count, width);
+    out->size += count;
+    value <<= 64 - 4 * count;
+    store_le64(to, eight_hex_digits((uint32_t)(value >> 32), upper_case));
+    store_le64(to + 8, eight_hex_digits((uint32_t)value, upper_case));
 }
 
 void print_hex_bytes(Buffer *out, weft_text bytes) {
