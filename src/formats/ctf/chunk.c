@@ -32,14 +32,14 @@ static ALWAYS_INLINE bool take_shortcut(const CtfShortcut *shortcut, const char 
     return true;
 }
 
-// Most events are fixed runs and strings, and need none of the general machine.
-static ALWAYS_INLINE bool pass_plain_body(const CtfOp *op, const char *data, uint64_t origin,
-                                          uint64_t limit, uint64_t *end) {
+// Most events are fixed runs, strings and counted arrays, and need none of the general machine.
+static ALWAYS_INLINE bool pass_plain_body(const CtfOp *op, const CtfCursor *cursor, uint64_t limit,
+                                          uint64_t *end) {
     for (uint64_t at = *end;; op++) {
         if (UNLIKELY(op->align_mask > 7 || at % 8)) // a branch keeps this off the critical path
-            at = ctf_aligned(at, origin, op->align_mask);
+            at = ctf_aligned(at, cursor->origin, op->align_mask);
         at += op->skip;
-        if (at > limit || op->action > CTF_OP_NOTHING)
+        if (at > limit)
             return false;
         if (op->action == CTF_OP_END) {
             *end = at;
@@ -47,7 +47,11 @@ static ALWAYS_INLINE bool pass_plain_body(const CtfOp *op, const char *data, uin
         }
         if (op->action == CTF_OP_STRING) {
             uint64_t byte = (at + 7) / 8;
-            at = (byte + ctf_string_size(data + byte) + 1) * 8;
+            at = (byte + ctf_string_size(cursor->data + byte) + 1) * 8;
+        } else if (op->action == CTF_OP_COUNTED) {
+            at = ctf_pass_counted(cursor, op, at);
+        } else if (op->action != CTF_OP_NOTHING) {
+            return false;
         }
     }
 }
@@ -58,22 +62,22 @@ static __attribute__((noinline)) void frame_plain_events(Framer *framer, uint64_
     const CtfShortcut shortcut = stream->shortcut;
     CtfChunk *chunk = framer->chunk;
     CtfRun *run = &framer->run;
-    const char *data = run->cursor.data;
-    uint64_t origin = run->cursor.origin, limit = run->limit;
-    uint64_t start = run->cursor.at, clock = run->clock;
+    const CtfCursor cursor = run->cursor;
+    uint64_t start = cursor.at, limit = run->limit, clock = run->clock;
     uint64_t max_cycles = stream->clock ? stream->clock->max_cycles : UINT64_MAX;
     uint32_t packet = (uint32_t)chunk->packets.count - 1;
     size_t count = chunk->events.count;
     while (start < stop && count < chunk->events.capacity) {
         uint64_t body = start, id, now = clock;
         if (UNLIKELY(shortcut.align_mask > 7 || start % 8))
-            body = ctf_aligned(start, origin, shortcut.align_mask);
-        if (!take_shortcut(&shortcut, data, limit, &body, &id, &now) || id >= stream->dense_count)
+            body = ctf_aligned(start, cursor.origin, shortcut.align_mask);
+        if (!take_shortcut(&shortcut, cursor.data, limit, &body, &id, &now) ||
+            id >= stream->dense_count)
             break;
         const CtfEventClass *class = stream->by_id[id];
         uint64_t end = body;
         if (!class || now < clock || now > max_cycles ||
-            !pass_plain_body(class->program, data, origin, limit, &end) || end == start)
+            !pass_plain_body(class->program, &cursor, limit, &end) || end == start)
             break;
         chunk->events.items[count++] = (CtfEvent){class, now, (uint32_t)start, packet, body};
         start = end;

@@ -113,6 +113,32 @@ static void add_branches(Compiler *compiler, Draft *draft, const CtfField *field
     emit(compiler, draft, (CtfOp){.action = action, .field = field, .branches = branches}, 1);
 }
 
+// Tracers put a sequence right after its length, and then one step can pass both.
+static bool join_to_length(Draft *draft, const CtfField *field) {
+    CtfOp *last = draft->ops.count ? &vec_last(&draft->ops) : NULL;
+    if (!last || last->action != CTF_OP_NUMBER || draft->pending.skip ||
+        draft->pending.align_mask > 7 || !field->location)
+        return false;
+    const CtfField *length = last->field;
+    uint64_t stride = field->members ? field->members->fixed_size : 8;
+    if (length->slot != field->source_slot || length->kind != CTF_UINT || length->roles ||
+        !length->is_plain || length->align != 8 || length->size % 8 || length->size > 32 ||
+        field->align > 8 || (field->members && field->members->align > 8) || stride % 8 ||
+        stride > UINT16_MAX)
+        return false;
+    last->action = CTF_OP_COUNTED;
+    last->length_mask = ctf_mask(length->size);
+    last->stride = stride;
+    draft->pending = (CtfOp){0};
+    draft->known_align = 8;
+    return true;
+}
+
+static void add_sequence(Compiler *compiler, Draft *draft, const CtfField *field) {
+    if (!join_to_length(draft, field))
+        emit(compiler, draft, (CtfOp){.action = CTF_OP_SEQUENCE, .field = field}, 1);
+}
+
 static void add_field(Compiler *compiler, Draft *draft, const CtfField *field) {
     compiler->failed |= ++compiler->steps > MAX_STEPS;
     if (field->fixed_size != CTF_VARIABLE) {
@@ -132,7 +158,7 @@ static void add_field(Compiler *compiler, Draft *draft, const CtfField *field) {
     else if (field->kind == CTF_STRING)
         emit(compiler, draft, (CtfOp){.action = CTF_OP_WIDE_STRING, .field = field}, 8);
     else if (field->kind < CTF_STRUCT || (field->kind == CTF_ARRAY && has_fixed_elements(field)))
-        emit(compiler, draft, (CtfOp){.action = CTF_OP_SEQUENCE, .field = field}, 1);
+        add_sequence(compiler, draft, field);
     else
         add_branches(compiler, draft, field);
 }

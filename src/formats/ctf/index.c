@@ -2,6 +2,7 @@
 
 // A merge by time holds a part of every stream, so parts shrink as streams grow in number.
 #define LARGEST_PART TUNED(256 * KIB, 512)
+#define LARGEST_WHOLE_PACKET TUNED(1 * MIB, 1024) // as a packet's parts are framed in turn
 #define SMALLEST_PART (4 * KIB)
 #define MERGE_BUDGET (32 * MIB)
 
@@ -19,7 +20,7 @@ typedef struct Indexer {
     Ctf *ctf;
     CtfPackets packets;
     VEC(Opening) openings;
-    uint64_t part_size;
+    uint64_t part_size, whole_packet_size;
 
     // Of the current stream.
     bool may_extend; // the last part
@@ -91,10 +92,11 @@ static bool add_parts(Indexer *indexer) {
         .is_entered =
             is_first || !packets->class->clock || packets->class->role_sizes[CTF_TIME] == 64,
     };
+    uint64_t size = packets->content_end - packets->offset;
+    size = size <= indexer->whole_packet_size ? size : indexer->part_size;
     do {
         part.start = part.end;
-        part.end = MIN(MAX(part.start, part.packet + head_size) + indexer->part_size,
-                       packets->content_end);
+        part.end = MIN(MAX(part.start, part.packet + head_size) + size, packets->content_end);
         if (!vec_push(&ctf->parts, part))
             return false;
         part.is_entered = false;
@@ -152,6 +154,7 @@ static bool make_streams(Indexer *indexer, weft_error *error) {
     for (size_t i = 1; i < count; i++)
         streams += !share_stream(&openings[i - 1], &openings[i]);
     indexer->part_size = MIN(MAX(MERGE_BUDGET / streams, SMALLEST_PART), LARGEST_PART);
+    indexer->whole_packet_size = MIN(MERGE_BUDGET / streams, LARGEST_WHOLE_PACKET);
     uint64_t base = 0;
     for (size_t i = 0; i < count; i++) {
         const Opening *opening = &openings[i];

@@ -64,6 +64,11 @@ CtfOutcome ctf_run(CtfRun *run, const CtfOp *program) {
             cursor->at = (cursor->at + 7) / 8 * 8;
             cursor->at += (strlen(cursor->data + cursor->at / 8) + 1) * 8;
             break;
+        case CTF_OP_COUNTED:
+            if (cursor->at + op->field->size > run->limit)
+                return take_number(run, op->field); // which finds it short
+            cursor->at = ctf_pass_counted(cursor, op, cursor->at);
+            break;
         case CTF_OP_WIDE_STRING:
             ctf_read_bytes(cursor, op->field);
             break;

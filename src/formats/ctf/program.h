@@ -6,7 +6,8 @@
 
 typedef enum CtfAction {
     CTF_OP_END,
-    CTF_OP_STRING, // a UTF-8 one, from the next whole byte
+    CTF_OP_STRING,  // a UTF-8 one, from the next whole byte
+    CTF_OP_COUNTED, // a plain length, and right after it that many whole bytes or elements
     CTF_OP_NOTHING,
     CTF_OP_NUMBER,
     CTF_OP_WIDE_STRING,
@@ -21,8 +22,17 @@ struct CtfOp {
     uint32_t align_mask;
     uint64_t skip;
     const CtfField *field;
-    const CtfOp **branches; // a program for each of the field's members
+    const CtfOp **branches;       // a program for each of the field's members
+    uint64_t length_mask, stride; // of a counted one
 };
+
+// Returns where it ends. `op->field` is the length.
+static ALWAYS_INLINE uint64_t ctf_pass_counted(const CtfCursor *cursor, const CtfOp *op,
+                                               uint64_t at) {
+    uint64_t count = load_le64(cursor->data + at / 8) & op->length_mask;
+    cursor->slots[op->field->slot] = count;
+    return at + op->field->size + count * op->stride;
+}
 
 typedef enum CtfOutcome {
     CTF_WHOLE,
