@@ -87,17 +87,22 @@ void sink_close(Sink *sink) {
     *sink = (Sink){0};
 }
 
-static bool write_buffer(Sink *sink, Buffer *buffer, bool last, weft_error *error) {
-    if (buffer->failed)
-        return fail_memory(error);
-    weft_text bytes = buffer_text(buffer);
-    buffer->size = sink->packed.size = 0;
+static bool write_bytes(Sink *sink, weft_text bytes, bool last, weft_error *error) {
+    sink->packed.size = 0;
     if (sink->deflater) {
         if (!deflater_add(sink->deflater, bytes, last, &sink->packed, error))
             return false;
         bytes = buffer_text(&sink->packed);
     }
     return file_write(sink->fd, sink->name, bytes.data, bytes.size, error);
+}
+
+static bool write_buffer(Sink *sink, Buffer *buffer, bool last, weft_error *error) {
+    if (buffer->failed)
+        return fail_memory(error);
+    weft_text bytes = buffer_text(buffer);
+    buffer->size = 0;
+    return write_bytes(sink, bytes, last, error);
 }
 
 static void *write_behind(void *argument) {
@@ -130,6 +135,13 @@ bool sink_hand_over(Sink *sink, weft_error *error) {
     sink->buffer = emptied;
     sink->behind.is_running = pthread_create(&sink->behind.thread, NULL, write_behind, sink) == 0;
     return sink->behind.is_running || write_buffer(sink, &sink->behind.bytes, false, error);
+}
+
+bool sink_add(Sink *sink, weft_text text, weft_error *error) {
+    if (text.size >= SINK_FLUSH_SIZE / 8 && !sink->writes_behind && !sink->deflater)
+        return sink_flush(sink, error) && write_bytes(sink, text, false, error);
+    buffer_add_text(&sink->buffer, text);
+    return sink_drain(sink, error);
 }
 
 static bool link_partial_file(Sink *sink) {

@@ -41,6 +41,8 @@ static inline bool sink_drain(Sink *sink, weft_error *error) {
            sink_hand_over(sink, error);
 }
 
+// As appending and draining, but much text is written from where it lies.
+bool sink_add(Sink *sink, weft_text text, weft_error *error);
 bool sink_finish(Sink *sink, weft_error *error);
 // Discards a file that was not finished.
 void sink_close(Sink *sink);

@@ -8,24 +8,33 @@
 
 #define RUN_EVENTS 2048
 #define RUN_BYTES (4 * MIB) // of chunks that only this run may be keeping alive
-#define ROW_BYTES (256 * KIB)
+#define ROW_BYTES (512 * KIB)
 
 typedef struct Item {
-    CtfHeldChunk *held;
+    const CtfChunk *chunk;
     const CtfEvent *event;
 } Item;
+
+// A batch points to its lines, so each of those that a worker fills has a buffer of its own.
+typedef struct Lines {
+    const Batch *batch;
+    Buffer text;
+} Lines;
 
 typedef struct Printer {
     Item items[RUN_EVENTS];
     size_t count, next;
+    CtfHeldChunk *held[RUN_EVENTS];
+    size_t held_count;
     CtfRecord record;
-    Buffer text;
+    VEC(Lines) lines;
+    CtfLineMemory memory;
 } Printer;
 
 static void release_items(Printer *printer) {
-    for (size_t i = 0; i < printer->count; i++)
-        ctf_release_chunk(printer->items[i].held);
-    printer->count = printer->next = 0;
+    for (size_t i = 0; i < printer->held_count; i++)
+        ctf_release_chunk(printer->held[i]);
+    printer->held_count = printer->count = printer->next = 0;
 }
 
 static bool start(Scan *scan, weft_error *error) {
@@ -45,10 +54,15 @@ static Step claim(Worker *worker, weft_error *error) {
     Step step = STEP_MORE;
     for (size_t bytes = 0; printer->count < RUN_EVENTS && bytes < RUN_BYTES &&
                            (step = ctf_merge_next(merge, error)) == STEP_MORE;) {
-        if (merge->event == merge->held->chunk.events.items)
-            bytes += merge->held->chunk.bytes.size;
-        merge->held->holders++;
-        printer->items[printer->count++] = (Item){merge->held, merge->event};
+        CtfHeldChunk *held = merge->held;
+        if (merge->event == held->chunk.events.items)
+            bytes += held->chunk.bytes.size;
+        if (held->last_holder != worker->part + 1) {
+            held->last_holder = worker->part + 1;
+            held->holders++;
+            printer->held[printer->held_count++] = held;
+        }
+        printer->items[printer->count++] = (Item){&held->chunk, merge->event};
     }
     return step == STEP_END && printer->count ? STEP_MORE : step;
 }
@@ -79,6 +93,14 @@ static void print_object(Buffer *out, CtfRecord *record, int64_t ts) {
     buffer_add_string(out, "}\n");
 }
 
+static Buffer *lines_of(Printer *printer, const Batch *batch) {
+    for (size_t i = 0; i < printer->lines.count; i++)
+        if (printer->lines.items[i].batch == batch)
+            return &printer->lines.items[i].text;
+    return vec_push(&printer->lines, (Lines){.batch = batch}) ? &vec_last(&printer->lines).text
+                                                              : NULL;
+}
+
 static Step fill(Worker *worker, Batch *batch, weft_error *error) {
     Scan *scan = worker->scan;
     DumpStyle style = *(const DumpStyle *)scan->table->data;
@@ -86,21 +108,26 @@ static Step fill(Worker *worker, Batch *batch, weft_error *error) {
     CtfRecord *record = &printer->record;
     if (!record->values && !ctf_record_init(record, scan->trace->reader, error))
         return STEP_FAILED;
-    for (printer->text.size = 0;
-         printer->next < printer->count && printer->text.size < ROW_BYTES;) {
+    Buffer *text = lines_of(printer, batch);
+    if (!text)
+        return step_out_of_memory(error);
+    if (text->capacity > 4 * ROW_BYTES) // or huge events would swell them all
+        buffer_free(text);
+    for (text->size = 0; printer->next < printer->count && text->size < ROW_BYTES;) {
         Item item = printer->items[printer->next++];
-        ctf_record_read(record, &item.held->chunk, item.event);
+        ctf_record_read(record, item.chunk, item.event);
         if (style == DUMP_BABELTRACE)
-            ctf_print_babeltrace(&printer->text, record, item.event->cycles);
+            ctf_print_babeltrace(text, record, item.event, &printer->memory);
         else
-            (style == DUMP_JSONL ? print_object : print_words)(&printer->text, record,
+            (style == DUMP_JSONL ? print_object : print_words)(text, record,
                                                                ctf_event_ts(item.event));
         if (record->has_bad_text)
-            ctf_report_bad_text(record, &item.held->chunk, item.event, &scan->problems);
+            ctf_report_bad_text(record, item.chunk, item.event, &scan->problems);
     }
-    put_text(batch, 0, buffer_text(&printer->text));
+    batch->columns->texts[0] = buffer_text(text);
+    batch->columns->valid[0] = 1;
     batch->rows = 1;
-    batch->failed |= printer->text.failed || record->room.failed;
+    batch->failed |= text->failed || record->room.failed;
     return printer->next < printer->count ? STEP_MORE : STEP_END;
 }
 
@@ -108,17 +135,17 @@ static void leave(Worker *worker) {
     Printer *printer = worker->own;
     release_items(printer);
     ctf_record_free(&printer->record);
-    buffer_free(&printer->text);
+    for (size_t i = 0; i < printer->lines.count; i++)
+        buffer_free(&printer->lines.items[i].text);
+    vec_free(&printer->lines);
 }
 
 static void finish(Scan *scan) {
     ctf_merge_close(scan->shared);
 }
 
-static bool write_lines(void *context, const Batch *batch, weft_error *error) {
-    Sink *sink = context;
-    buffer_add_text(&sink->buffer, batch_text(batch, 0, 0));
-    return sink_drain(sink, error);
+static bool write_lines(void *sink, const Batch *batch, weft_error *error) {
+    return sink_add(sink, batch_text(batch, 0, 0), error);
 }
 
 bool ctf_dump(Trace *trace, DumpStyle style, Sink *sink, weft_error *error) {

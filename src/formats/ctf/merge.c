@@ -19,14 +19,24 @@ static bool is_earlier(const void *left, const void *right) {
     return a->ts < b->ts || (a->ts == b->ts && a->state < b->state);
 }
 
+// Exchanges a chunk that others still hold for one that they have finished with, or for NULL.
+static CtfHeldChunk *retire(CtfMerge *merge, CtfHeldChunk *held) {
+    CtfHeldChunk *older = merge->retired;
+    merge->retired = held;
+    if (older && older->holders == 1)
+        return older;
+    ctf_release_chunk(older);
+    return NULL;
+}
+
 static Step load_next_part(CtfMerge *merge, CtfLaneState *state, weft_error *error) {
-    bool is_done = state->next_part == state->end_part;
-    if (is_done || (state->held && state->held->holders > 1)) {
+    if (state->next_part == state->end_part) {
         ctf_release_chunk(state->held);
         state->held = NULL;
-    }
-    if (is_done)
         return STEP_END;
+    }
+    if (state->held && state->held->holders > 1)
+        state->held = retire(merge, state->held);
     if (merge->ctf->trace->progress->cancelled)
         return (void)fail(error, WEFT_ERROR_CANCELLED, "interrupted"), STEP_FAILED;
     if (!state->held && !(state->held = calloc(1, sizeof *state->held)))
@@ -113,6 +123,7 @@ Step ctf_merge_next(CtfMerge *merge, weft_error *error) {
 void ctf_merge_close(CtfMerge *merge) {
     for (size_t i = 0; merge->states && i < merge->ctf->streams.count; i++)
         ctf_release_chunk(merge->states[i].held);
+    ctf_release_chunk(merge->retired);
     free(merge->states);
     vec_free(&merge->heap);
     *merge = (CtfMerge){0};

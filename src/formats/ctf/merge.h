@@ -8,6 +8,7 @@
 typedef struct CtfHeldChunk {
     CtfChunk chunk;
     size_t holders;
+    uint64_t last_holder; // for those who hold it to use as they like
 } CtfHeldChunk;
 
 typedef struct CtfLane {
@@ -26,6 +27,7 @@ typedef struct CtfMerge {
 
     struct CtfLaneState *states;
     VEC(CtfLane) heap;
+    CtfHeldChunk *retired; // held in the hope that its memory can serve again
 
     // The current event, valid until the next unless its chunk is held.
     CtfHeldChunk *held;
