@@ -45,7 +45,7 @@ static bool decode_event(const Chunk *chunk, weft_text bytes, RawEvent *event) {
     return cursor.at == cursor.end && has_time && event->id;
 }
 
-// A tid, tag or size mostly has one byte or two.
+// A tag or size mostly has one byte or two.
 static ALWAYS_INLINE bool cursor_short(Cursor *cursor, uint64_t *value) {
     if (cursor->at[0] < 0x80 || cursor->at[1] >= 0x80)
         return cursor_varint(cursor, value);
@@ -54,51 +54,131 @@ static ALWAYS_INLINE bool cursor_short(Cursor *cursor, uint64_t *value) {
     return cursor->at <= cursor->end;
 }
 
+// The next field, if it is that number. Its length follows no pattern, so nothing branches on that.
+// It may leave the cursor a few bytes past the end.
+static ALWAYS_INLINE bool next_int32(Cursor *cursor, uint8_t number, int32_t *value) {
+    if (UNLIKELY(*cursor->at != WIRE_TAG(number, WIRE_VARINT)))
+        return false;
+    uint32_t word = load_le32(cursor->at + 1), stops = ~word & 0x80808080;
+    if (UNLIKELY(!stops)) {
+        uint64_t wide;
+        cursor->at = varint_read(cursor->at + 1, cursor->end, &wide);
+        *value = (int32_t)wide;
+        return cursor->at <= cursor->end;
+    }
+    word &= stops ^ (stops - 1);
+    word = (word & 0x007F007F) | (word & 0x7F007F00) >> 1;
+    *value = (int32_t)((word & 0x3FFF) | (word >> 16) << 14);
+    cursor->at += ((unsigned)__builtin_ctz(stops) >> 3) + 2;
+    return true;
+}
+
+// The same for one that is nearly always below 128.
+static ALWAYS_INLINE bool next_priority(Cursor *cursor, uint8_t number, int32_t *value) {
+    if (UNLIKELY(cursor->at[0] != WIRE_TAG(number, WIRE_VARINT) || cursor->at[1] >= 0x80))
+        return next_int32(cursor, number, value);
+    *value = cursor->at[1];
+    cursor->at += 2;
+    return true;
+}
+
+static ALWAYS_INLINE bool pass_comm(Cursor *cursor, uint8_t number) {
+    bool is_short = cursor->at[0] == WIRE_TAG(number, WIRE_BYTES) && cursor->at[1] < 0x80;
+    if (UNLIKELY(!is_short || cursor->at[1] + 2 > cursor->end - cursor->at))
+        return false;
+    cursor->at += cursor->at[1] + 2;
+    return true;
+}
+
+// Switches are most of a kernel trace, and the recorder writes all their fields in order.
+static ALWAYS_INLINE void read_usual_switch(const uint8_t *base, RawEvent *event) {
+    Cursor cursor = {base + event->payload.at, base + event->payload.at + event->payload.size};
+    int32_t previous, previous_priority, state, next, priority;
+    if (!pass_comm(&cursor, PF_SWITCH_PREV_COMM) ||
+        !next_int32(&cursor, PF_SWITCH_PREV_PID, &previous) || previous != event->tid ||
+        !next_priority(&cursor, PF_SWITCH_PREV_PRIO, &previous_priority) ||
+        !next_int32(&cursor, PF_SWITCH_PREV_STATE, &state))
+        return;
+    const uint8_t *comm = cursor.at;
+    if (!pass_comm(&cursor, PF_SWITCH_NEXT_COMM) ||
+        !next_int32(&cursor, PF_SWITCH_NEXT_PID, &next) ||
+        !next_priority(&cursor, PF_SWITCH_NEXT_PRIO, &priority) || cursor.at != cursor.end)
+        return;
+    event->next_comm_size = comm[1];
+    event->next_comm_at = (uint32_t)(comm + 2 - base);
+    event->next_tid = next;
+    event->priority = priority;
+    event->state = state;
+    event->is_read = true;
+}
+
+// Where a time ends within its eight bytes. Times grow slowly, so assuming the last one's size lets
+// the processor go on to the next field at once.
+typedef struct TimeSize {
+    uint64_t mask, pattern;
+    size_t bytes;
+} TimeSize;
+
+static ALWAYS_INLINE const uint8_t *read_time(const uint8_t *at, const uint8_t *end, TimeSize *last,
+                                              uint64_t *time) {
+    const uint64_t marks = 0x8080808080808080;
+    uint64_t word = load_le64(at) & last->mask;
+    if (LIKELY((word & marks) == last->pattern)) {
+        *time = varint_join(word);
+        return at + last->bytes;
+    }
+    const uint8_t *next = varint_read(at, end, time);
+    size_t bytes = (size_t)(next - at);
+    if (bytes <= sizeof word) {
+        uint64_t mask = UINT64_MAX >> (64 - 8 * bytes);
+        *last = (TimeSize){mask, mask >> 8 & marks, bytes};
+    }
+    return next;
+}
+
 // The recorder writes each event as its time, its thread and its payload. Returns the end of one
 // that is so, or else NULL. The reads reach no further than READ_SLACK past `end`.
 static ALWAYS_INLINE const uint8_t *decode_usual_event(const uint8_t *base, const uint8_t *at,
-                                                       const uint8_t *end, RawEvent *event) {
-    uint64_t size, time, tid, tag, payload_size;
+                                                       const uint8_t *end, TimeSize *last,
+                                                       RawEvent *event) {
+    uint64_t size, time, tag, payload_size;
+    int32_t tid;
     Cursor cursor = {at + 1, end};
-    if (*at != WIRE_TAG(PF_BUNDLE_EVENTS, WIRE_BYTES) || !cursor_varint(&cursor, &size) ||
-        size > (size_t)(end - cursor.at) ||
-        *cursor.at != WIRE_TAG(PF_FTRACE_TIMESTAMP, WIRE_VARINT))
+    if (UNLIKELY(*at != WIRE_TAG(PF_BUNDLE_EVENTS, WIRE_BYTES) || !cursor_varint(&cursor, &size) ||
+                 size > (size_t)(end - cursor.at) ||
+                 *cursor.at != WIRE_TAG(PF_FTRACE_TIMESTAMP, WIRE_VARINT)))
         return NULL;
     const uint8_t *start = cursor.at;
     cursor.end = start + size;
-    cursor.at = varint_read(start + 1, cursor.end, &time);
-    if (*cursor.at != WIRE_TAG(PF_FTRACE_PID, WIRE_VARINT))
+    cursor.at = read_time(start + 1, cursor.end, last, &time);
+    if (UNLIKELY(!next_int32(&cursor, PF_FTRACE_PID, &tid)))
         return NULL;
-    cursor.at++;
-    cursor_short(&cursor, &tid);
     cursor_short(&cursor, &tag);
-    if (!cursor_varint(&cursor, &payload_size) ||
-        payload_size != (size_t)(cursor.end - cursor.at) || (tag & 7) != WIRE_BYTES || tag < 8 ||
-        tag > UINT32_MAX)
+    if (UNLIKELY(!cursor_varint(&cursor, &payload_size) ||
+                 payload_size != (size_t)(cursor.end - cursor.at) || (tag & 7) != WIRE_BYTES ||
+                 tag < 8 || tag > UINT32_MAX))
         return NULL;
-    *event = (RawEvent){time,
-                        (uint32_t)(start - base),
-                        (uint32_t)(tag >> 3),
-                        {(uint32_t)(cursor.at - base), (uint32_t)payload_size},
-                        (int32_t)tid,
-                        0,
-                        0,
-                        false,
-                        true};
+    *event = (RawEvent){.timestamp = time,
+                        .at = (uint32_t)(start - base),
+                        .id = (uint32_t)(tag >> 3),
+                        .payload = {(uint32_t)(cursor.at - base), (uint32_t)payload_size},
+                        .tid = tid,
+                        .has_tid = true};
     return cursor.end;
 }
 
 // Takes as many as come in a row. False when memory runs out.
-static bool decode_usual_events(Chunk *chunk, Cursor *cursor) {
+static __attribute__((noinline)) bool decode_usual_events(Chunk *chunk, Cursor *cursor) {
     enum { AT_ONCE = 256 };
     const uint8_t *base = (const uint8_t *)chunk->block.bytes.data, *at = cursor->at,
                   *end = cursor->end;
+    TimeSize last = {.pattern = 1}; // which matches none
     for (size_t count = AT_ONCE; count == AT_ONCE; chunk->events.count += count) {
         if (!vec_reserve_more(&chunk->events, AT_ONCE))
             return false;
         RawEvent *events = chunk->events.items + chunk->events.count;
         for (count = 0; count < AT_ONCE && at < end; count++) {
-            const uint8_t *next = decode_usual_event(base, at, end, &events[count]);
+            const uint8_t *next = decode_usual_event(base, at, end, &last, &events[count]);
             if (!next)
                 break;
             at = next;
@@ -106,6 +186,15 @@ static bool decode_usual_events(Chunk *chunk, Cursor *cursor) {
     }
     cursor->at = at;
     return true;
+}
+
+// A loop of its own, since short loops let the processor work on several events at once.
+static __attribute__((noinline)) void read_switches(Chunk *chunk, size_t first) {
+    const uint8_t *base = (const uint8_t *)chunk->block.bytes.data;
+    RawEvent *events = chunk->events.items;
+    for (size_t i = first, count = chunk->events.count; i < count; i++)
+        if (events[i].id == PF_FTRACE_SCHED_SWITCH && events[i].has_tid)
+            read_usual_switch(base, &events[i]);
 }
 
 static Cursor array_of(const Message *compact, unsigned number) {
@@ -199,15 +288,15 @@ static void decode_compact(Chunk *chunk, const Message *compact, const CompactKi
         if (UNLIKELY(!is_whole))
             break;
         time += delta;
-        *event = (RawEvent){time,
-                            at,
-                            kind->id,
-                            chunk->comms.items[comm],
-                            (int32_t)tid,
-                            (int32_t)priority,
-                            (int32_t)state,
-                            true,
-                            true};
+        *event = (RawEvent){.timestamp = time,
+                            .at = at,
+                            .id = kind->id,
+                            .payload = chunk->comms.items[comm],
+                            .tid = (int32_t)tid,
+                            .priority = (int32_t)priority,
+                            .state = (int32_t)state,
+                            .is_compact = true,
+                            .has_tid = true};
     }
     bundle->bad_events += !is_whole || tids.at < tids.end;
     chunk->events.count += (size_t)(event - first);
@@ -299,6 +388,8 @@ bool decode_bundle(Chunk *chunk, Packet *packet) {
         packet->flags |= BAD_PAYLOAD;
         return true;
     }
+    if (chunk->detail & DECODE_SWITCHES)
+        read_switches(chunk, bundle.first_event);
     if (compact.data && chunk->detail & (DECODE_SWITCHES | DECODE_WAKINGS | DECODE_OUTLINE) &&
         !add_compact(chunk, compact, &bundle))
         return false;

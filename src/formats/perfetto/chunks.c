@@ -1,13 +1,19 @@
 #include "formats/perfetto/chunks.h"
 
+#include <time.h>
+
+#define PATIENCE_NS 1000000 // for a thread whose turn it is, but which may be busy elsewhere
 #define MAX_HELPERS 6
 #define SLOTS_PER_THREAD 4
+#define MAX_SLOTS ((MAX_HELPERS + 1) * SLOTS_PER_THREAD)
 #define SMALL_INPUT (256 * KIB) // not worth starting a thread for
 #define LARGE_BLOCK (4 * MIB)   // its memory is given back after use
 
 typedef struct Slot {
     _Alignas(64) Chunk chunk;
-    bool is_ready;
+    bool is_ready, is_taken;
+    pthread_t user;    // the last to decode into it
+    size_t uses_until; // the number of that chunk, plus one
     weft_error error;
 } Slot;
 
@@ -18,13 +24,20 @@ struct Chunks {
     size_t next_place;
 
     pthread_mutex_t lock;
-    pthread_cond_t changed;
-    size_t begun, given, released; // counts of chunks
+    pthread_cond_t changed, has_work; // the second for helpers that takers stand in for
+    size_t begun, given, released;    // counts of chunks
     bool is_framing, has_ended, is_stopping;
+
+    size_t takers;
+
+    pthread_mutex_t turn; // over these three, and held while `take` runs
+    ChunkTaker *take;     // set under both locks
+    void *context;
+    bool has_taken_all;
 
     pthread_t helpers[MAX_HELPERS];
     size_t helper_count, slot_count;
-    Slot slots[(MAX_HELPERS + 1) * SLOTS_PER_THREAD];
+    Slot slots[MAX_SLOTS], *queue[MAX_SLOTS];
 };
 
 static bool can_begin(const Chunks *chunks) {
@@ -63,10 +76,30 @@ static bool choose_place(Chunks *chunks, Chunk *chunk) {
     return true;
 }
 
+// Best is the one that this thread used last, and next one that nobody has.
+static Slot *take_slot(Chunks *chunks, size_t number) {
+    pthread_t self = pthread_self();
+    Slot *best = NULL;
+    size_t best_rank = 0;
+    for (Slot *slot = chunks->slots; slot < chunks->slots + chunks->slot_count; slot++) {
+        size_t rank = !slot->uses_until                 ? 2
+                      : pthread_equal(slot->user, self) ? 2 + slot->uses_until
+                                                        : 1;
+        if (!slot->is_taken && rank > best_rank) {
+            best = slot;
+            best_rank = rank;
+        }
+    }
+    best->is_taken = true;
+    best->user = self;
+    best->uses_until = number + 1;
+    return chunks->queue[number % chunks->slot_count] = best;
+}
+
 // Called with the lock held, which it gives up meanwhile. One thread frames at a time.
 static void prepare_one(Chunks *chunks) {
     size_t number = chunks->begun++;
-    Slot *slot = &chunks->slots[number % chunks->slot_count];
+    Slot *slot = take_slot(chunks, number);
     chunks->is_framing = true;
     pthread_mutex_unlock(&chunks->lock);
     const ChunkRequest *request = &chunks->request;
@@ -89,16 +122,73 @@ static void prepare_one(Chunks *chunks) {
     pthread_cond_broadcast(&chunks->changed);
 }
 
+void chunks_count_taker(Chunks *chunks, int change) {
+    pthread_mutex_lock(&chunks->lock);
+    chunks->takers += (size_t)change;
+    pthread_cond_broadcast(&chunks->has_work);
+    pthread_mutex_unlock(&chunks->lock);
+}
+
+size_t chunks_prepare(Chunks *chunks) {
+    pthread_mutex_lock(&chunks->lock);
+    while (chunks->is_framing)
+        pthread_cond_wait(&chunks->changed, &chunks->lock);
+    size_t number = chunks->begun;
+    // With helpers at work there are chunks that no taker will come for.
+    bool prepares = can_begin(chunks) && (chunks->take || chunks->takers > chunks->helper_count);
+    if (prepares)
+        prepare_one(chunks);
+    struct timespec until;
+    clock_gettime(CLOCK_REALTIME, &until);
+    until.tv_sec += (until.tv_nsec + PATIENCE_NS) / NS_PER_SECOND;
+    until.tv_nsec = (until.tv_nsec + PATIENCE_NS) % NS_PER_SECOND;
+    for (bool waits = prepares; waits && chunks->given < number && !chunks->has_ended;)
+        waits = pthread_cond_timedwait(&chunks->changed, &chunks->lock, &until) == 0;
+    pthread_mutex_unlock(&chunks->lock);
+    return prepares ? number + 1 : 0;
+}
+
+size_t chunks_given(const Chunks *chunks) {
+    return chunks->given;
+}
+
+static void take_turns(Chunks *chunks) {
+    for (bool more = true; more;) {
+        size_t own = chunks_prepare(chunks);
+        pthread_mutex_lock(&chunks->turn);
+        for (size_t until = own ? own : chunks->given + 1;
+             !chunks->has_taken_all && chunks->given < until;)
+            chunks->has_taken_all = !chunks->take(chunks->context);
+        more = !chunks->has_taken_all;
+        pthread_mutex_unlock(&chunks->turn);
+    }
+}
+
+void chunks_take_all(Chunks *chunks, ChunkTaker *take, void *context) {
+    pthread_mutex_lock(&chunks->lock);
+    chunks->take = take;
+    chunks->context = context;
+    pthread_cond_broadcast(&chunks->changed);
+    pthread_cond_broadcast(&chunks->has_work);
+    pthread_mutex_unlock(&chunks->lock);
+    take_turns(chunks);
+}
+
 static void *help(void *argument) {
     Chunks *chunks = argument;
     pthread_mutex_lock(&chunks->lock);
-    while (!chunks->is_stopping && !chunks->has_ended) {
-        if (can_begin(chunks))
+    while (!chunks->is_stopping && !chunks->has_ended && !chunks->take) {
+        if (chunks->takers > chunks->helper_count)
+            pthread_cond_wait(&chunks->has_work, &chunks->lock);
+        else if (can_begin(chunks))
             prepare_one(chunks);
         else
             pthread_cond_wait(&chunks->changed, &chunks->lock);
     }
+    bool takes = chunks->take != NULL;
     pthread_mutex_unlock(&chunks->lock);
+    if (takes)
+        take_turns(chunks);
     return NULL;
 }
 
@@ -113,15 +203,19 @@ Chunks *chunks_open(const ChunkRequest *request, weft_error *error) {
         .packets = packets_open(request->input, request->log, error),
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .changed = PTHREAD_COND_INITIALIZER,
+        .has_work = PTHREAD_COND_INITIALIZER,
+        .turn = PTHREAD_MUTEX_INITIALIZER,
         .slot_count = helpers ? (helpers + 1) * SLOTS_PER_THREAD : 1,
     };
     if (!chunks->packets) {
         free(chunks);
         return NULL;
     }
+    pthread_mutex_lock(&chunks->lock);
     while (chunks->helper_count < helpers &&
            pthread_create(&chunks->helpers[chunks->helper_count], NULL, help, chunks) == 0)
         chunks->helper_count++;
+    pthread_mutex_unlock(&chunks->lock);
     return chunks;
 }
 
@@ -130,6 +224,7 @@ void chunks_close(Chunks *chunks) {
         return;
     pthread_mutex_lock(&chunks->lock);
     chunks->is_stopping = true;
+    pthread_cond_broadcast(&chunks->has_work);
     pthread_cond_broadcast(&chunks->changed);
     pthread_mutex_unlock(&chunks->lock);
     for (size_t i = 0; i < chunks->helper_count; i++)
@@ -137,26 +232,29 @@ void chunks_close(Chunks *chunks) {
     for (size_t i = 0; i < chunks->slot_count; i++)
         chunk_free(&chunks->slots[i].chunk);
     pthread_cond_destroy(&chunks->changed);
+    pthread_cond_destroy(&chunks->has_work);
     packets_close(chunks->packets);
     free(chunks);
 }
 
 bool chunks_next(Chunks *chunks, const Chunk **chunk, weft_error *error) {
-    Slot *slot = &chunks->slots[chunks->given % chunks->slot_count];
     pthread_mutex_lock(&chunks->lock);
     if (chunks->released < chunks->given) {
-        chunks->slots[chunks->released++ % chunks->slot_count].is_ready = false;
-        pthread_cond_broadcast(&chunks->changed);
+        Slot *used = chunks->queue[chunks->released++ % chunks->slot_count];
+        used->is_ready = used->is_taken = false;
     }
-    while (!slot->is_ready) {
+    Slot *const *next = &chunks->queue[chunks->given % chunks->slot_count];
+    while (chunks->given == chunks->begun || !(*next)->is_ready) {
         if (can_begin(chunks))
             prepare_one(chunks);
         else
             pthread_cond_wait(&chunks->changed, &chunks->lock);
     }
+    const Slot *slot = *next;
     bool has_packets = !slot->error.status && slot->chunk.block.frames.count;
     chunks->given += has_packets;
     pthread_mutex_unlock(&chunks->lock);
+    pthread_cond_broadcast(&chunks->changed);
     *chunk = has_packets ? &slot->chunk : NULL;
     if (slot->error.status)
         *error = slot->error;

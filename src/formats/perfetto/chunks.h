@@ -1,5 +1,6 @@
 // A trace's decoded chunks in file order. Threads decode a few ahead, and the caller helps them
-// whenever it would have to wait.
+// whenever it would have to wait. Moving a chunk to another core costs about as much as decoding
+// it, so several threads may instead take turns as the caller, each for the chunks that it decoded.
 #pragma once
 
 #include "formats/perfetto/decode.h"
@@ -23,3 +24,16 @@ Chunks *chunks_open(const ChunkRequest *request, weft_error *error);
 bool chunks_next(Chunks *chunks, const Chunk **chunk, weft_error *error);
 // Accepts NULL.
 void chunks_close(Chunks *chunks);
+
+// One more or one fewer thread takes turns, and so stands in for one that decodes ahead.
+void chunks_count_taker(Chunks *chunks, int change);
+// Decodes a chunk, and waits a little for those before it to be given. Safe at any time, on any
+// thread. Returns what `chunks_given` will be once it has been given, or 0 if it decoded none.
+size_t chunks_prepare(Chunks *chunks);
+// For whoever has the turn.
+size_t chunks_given(const Chunks *chunks);
+
+// Takes one chunk with chunks_next, and returns whether to go on.
+typedef bool ChunkTaker(void *context);
+// Calls `take` on any of the threads, one at a time, until it says to stop.
+void chunks_take_all(Chunks *chunks, ChunkTaker *take, void *context);

@@ -65,13 +65,18 @@ typedef struct RawEvent {
     int32_t priority;
     int32_t state; // of a compact switch; the target CPU of a compact waking
     bool is_compact, has_tid;
+    // Set for a whole switch that leaves the task `tid`, whose priority, state and next_tid follow.
+    bool is_read;
+    uint8_t next_comm_size;
+    uint32_t next_comm_at;
+    int32_t next_tid;
 } RawEvent;
 
 // How much to decode besides each packet's envelope.
 enum {
     DECODE_TRACK_EVENTS = 1 << 0,
     DECODE_FTRACE = 1 << 1,
-    DECODE_SWITCHES = 1 << 2, // compact ones
+    DECODE_SWITCHES = 1 << 2, // compact ones, and the fields of the others
     DECODE_WAKINGS = 1 << 3,
     DECODE_OUTLINE = 1 << 4,   // of compact events only the times of the first and the last two
     DECODE_NOTHING = 1 << 5,   // not even envelopes

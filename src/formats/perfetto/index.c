@@ -8,6 +8,7 @@ typedef struct Indexer {
     Index *index;
     Walk walk;
     ChunkSummary chunk;
+    weft_error error;
     Map losses_at_start; // by CPU
     bool keeps_old_events;
     Descriptor *recent[RECENT_DESCRIPTORS], spare;
@@ -314,33 +315,38 @@ static ChunkSummary empty_summary(const Chunk *chunk) {
     };
 }
 
-static bool read_chunks(Indexer *indexer, weft_error *error) {
+static bool take_chunk(void *argument) {
+    Indexer *indexer = argument;
+    Index *index = indexer->index;
     Walk *walk = &indexer->walk;
-    while (walk_next_chunk(walk, error)) {
-        if (!walk->chunk)
-            return true;
-        indexer->chunk = empty_summary(walk->chunk);
-        size_t taken = 0;
-        for (; walk_next_packet(walk); taken++) {
-            if (LIKELY(walk->packet->kind == PF_PACKET_TRACK_EVENT))
-                take_track_event(indexer);
-            else
-                take_other(indexer);
-        }
-        indexer->chunk.is_plain &= taken == walk->chunk->packets.count;
-        walk->failed |=
-            !vec_push(&indexer->index->chunks, indexer->chunk) || indexer->index->layouts.failed;
-        walk->failed |= !vec_push(&indexer->index->places, packet_block_place(&walk->chunk->block));
-        indexer->index->has_compression |= walk->chunk->block.was_compressed ||
-                                           walk->request.input->compression != COMPRESSION_NONE;
-        if (indexer->index->layouts.is_too_large)
-            return fail(error, WEFT_ERROR_FORMAT,
-                        "%s: byte %" PRId64
-                        ": it has over %d kinds of ftrace event, or one with over %d fields",
-                        walk->request.input->name, walk->chunk->block.offset, MAX_LAYOUTS,
-                        MAX_EVENT_FIELDS);
+    if (!walk_next_chunk(walk, &indexer->error) || !walk->chunk)
+        return false;
+    indexer->chunk = empty_summary(walk->chunk);
+    size_t taken = 0;
+    for (; walk_next_packet(walk); taken++) {
+        if (LIKELY(walk->packet->kind == PF_PACKET_TRACK_EVENT))
+            take_track_event(indexer);
+        else
+            take_other(indexer);
     }
-    return false;
+    indexer->chunk.is_plain &= taken == walk->chunk->packets.count;
+    walk->failed |= !vec_push(&index->chunks, indexer->chunk) || index->layouts.failed;
+    walk->failed |= !vec_push(&index->places, packet_block_place(&walk->chunk->block));
+    index->has_compression |=
+        walk->chunk->block.was_compressed || walk->request.input->compression != COMPRESSION_NONE;
+    return !index->layouts.is_too_large ||
+           fail(&indexer->error, WEFT_ERROR_FORMAT,
+                "%s: byte %" PRId64
+                ": it has over %d kinds of ftrace event, or one with over %d fields",
+                walk->request.input->name, walk->chunk->block.offset, MAX_LAYOUTS,
+                MAX_EVENT_FIELDS);
+}
+
+static bool read_chunks(Indexer *indexer, weft_error *error) {
+    chunks_take_all(indexer->walk.chunks, take_chunk, indexer);
+    if (indexer->error.status)
+        *error = indexer->error;
+    return !indexer->error.status;
 }
 
 static int compare_rebirths(const void *left, const void *right) {

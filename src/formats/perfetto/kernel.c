@@ -269,7 +269,7 @@ static void survey_event(Replay *replay, const KernelEvent *event) {
     if (event->is_compact)
         return;
     event_task(replay, event);
-    if (!message_is_whole(event->payload))
+    if (!event->read && !message_is_whole(event->payload))
         replay_report(replay, &PROBLEM_CORRUPT, event->pos, 1,
                       "an event of kind %s is malformed, and has only its first fields",
                       event->layout->name);
@@ -327,8 +327,15 @@ void replay_bundle(Replay *replay) {
     if (bundle->bad_events)
         walk_report(walk, &PROBLEM_CORRUPT, bundle->bad_events,
                     "a bundle has malformed ftrace events, which are skipped");
-    for (size_t i = 0; cpu && i < bundle->event_count; i++) {
-        const RawEvent *raw = &chunk->events.items[bundle->first_event + i];
+    if (!cpu || !bundle->event_count)
+        return;
+    bool needs_only_runs = (replay->goals & ~(unsigned)GOAL_IDS) == GOAL_RUNS &&
+                           clock == walk->clocks.primary && !index->are_cpus_unordered;
+    for (const RawEvent *raw = chunk->events.items + bundle->first_event,
+                        *end = raw + bundle->event_count;
+         raw < end; raw++) {
+        if (needs_only_runs && (raw = take_ordinary_switches(replay, cpu, raw, end)) == end)
+            break;
         if (!is_needed(replay, raw))
             continue;
         weft_text payload = chunk_text(chunk, raw->payload);
@@ -343,6 +350,7 @@ void replay_bundle(Replay *replay) {
             raw->priority,
             raw->state,
             raw->is_compact,
+            raw->is_read && !index->are_cpus_unordered ? raw : NULL,
         };
         if (UNLIKELY(event.ts == UNKNOWN))
             continue;

@@ -104,6 +104,7 @@ typedef struct KernelEvent {
     Name symbol;
     int32_t tid, priority, state;
     bool is_compact;
+    const RawEvent *read; // of the current chunk, if it has a switch's fields; or NULL
 } KernelEvent;
 
 typedef enum HeldKind {
@@ -210,6 +211,10 @@ void take_kernel_mark(Replay *replay, const KernelEvent *event);
 void take_binder(Replay *replay, const KernelEvent *event);
 Cpu *find_cpu(Replay *replay, uint32_t machine, uint32_t number);
 void take_switch(Replay *replay, const KernelEvent *event);
+// For a replay that needs only runs, and times on the primary clock in order. Takes the events up
+// to the first that is not an ordinary switch or of no concern, and returns that one.
+const RawEvent *take_ordinary_switches(Replay *replay, Cpu *cpu, const RawEvent *raw,
+                                       const RawEvent *end);
 void take_task_state(Replay *replay, const KernelEvent *event);
 void take_hardware_counters(Replay *replay, const KernelEvent *event);
 void end_runs(Replay *replay);

@@ -119,28 +119,55 @@ static ALWAYS_INLINE void end_run(Replay *replay, const KernelEvent *event, uint
              wants_state ? spell_state(state, event->cpu->kernel_version, room) : (Name){0});
 }
 
-static void take_full_switch(Replay *replay, const KernelEvent *event) {
-    Cpu *cpu = event->cpu;
+// The fields of a switch that is not compact.
+typedef struct Switch {
+    int32_t previous, next, priority;
+    uint32_t state;
+    weft_text previous_comm, next_comm;
+} Switch;
+
+static ALWAYS_INLINE weft_text next_comm_of(const Chunk *chunk, const RawEvent *raw) {
+    return chunk_text(chunk, raw->is_compact ? raw->payload
+                                             : (Span){raw->next_comm_at, raw->next_comm_size});
+}
+
+static ALWAYS_INLINE Switch read_switch(const Replay *replay, const KernelEvent *event) {
+    const RawEvent *raw = event->read;
+    if (raw) // its payload starts with a tag, a size of one byte and a name
+        return (Switch){raw->tid,
+                        raw->next_tid,
+                        raw->priority,
+                        (uint32_t)raw->state,
+                        {event->payload.data + 2, (size_t)event->payload.data[1]},
+                        next_comm_of(replay->walk.chunk, raw)};
     Message fields;
     message_read(&fields, event->payload);
-    int32_t previous = message_int32(&fields, PF_SWITCH_PREV_PID);
+    return (Switch){message_int32(&fields, PF_SWITCH_PREV_PID),
+                    message_int32(&fields, PF_SWITCH_NEXT_PID),
+                    message_int32(&fields, PF_SWITCH_NEXT_PRIO),
+                    (uint32_t)message_uint(&fields, PF_SWITCH_PREV_STATE),
+                    message_bytes(&fields, PF_SWITCH_PREV_COMM),
+                    message_bytes(&fields, PF_SWITCH_NEXT_COMM)};
+}
+
+static void take_full_switch(Replay *replay, const KernelEvent *event) {
+    Cpu *cpu = event->cpu;
+    Switch fields = read_switch(replay, event);
     if (replay->goals & GOAL_EVENTS)
-        put_event(replay, event, previous);
+        put_event(replay, event, fields.previous);
     if (replay->goals & GOAL_SURVEY)
-        name_track(replay, task_track(replay, cpu->machine, previous, event->ts),
-                   message_bytes(&fields, PF_SWITCH_PREV_COMM), BY_KERNEL, event->ts);
-    if (cpu->is_running && previous == cpu->tid) {
-        end_run(replay, event, (uint32_t)message_uint(&fields, PF_SWITCH_PREV_STATE));
+        name_track(replay, task_track(replay, cpu->machine, fields.previous, event->ts),
+                   fields.previous_comm, BY_KERNEL, event->ts);
+    if (cpu->is_running && fields.previous == cpu->tid) {
+        end_run(replay, event, fields.state);
     } else if (cpu->is_running) {
         replay_report(replay, &MISSING_SWITCH, event->pos, 1,
                       "CPU %" PRIu32 " leaves thread %" PRId32 " but was running %" PRId32
                       ", whose run has no end",
-                      cpu->number, previous, cpu->tid);
+                      cpu->number, fields.previous, cpu->tid);
         give_run(replay, cpu, UNKNOWN, event->pos, (Name){0});
     }
-    start_run(replay, event, message_int32(&fields, PF_SWITCH_NEXT_PID),
-              message_int32(&fields, PF_SWITCH_NEXT_PRIO),
-              message_bytes(&fields, PF_SWITCH_NEXT_COMM));
+    start_run(replay, event, fields.next, fields.priority, fields.next_comm);
     cpu->is_running = true;
 }
 
@@ -164,6 +191,86 @@ void take_switch(Replay *replay, const KernelEvent *event) {
         start_run(replay, event, event->tid, event->priority, event->payload);
         cpu->is_running = is_complete && !is_early;
     }
+}
+
+static ALWAYS_INLINE int32_t next_tid_of(const RawEvent *raw) {
+    return raw->is_compact ? raw->tid : raw->next_tid;
+}
+
+// Gives the run that each of these switches starts and the next one ends, a column at a time.
+static void put_runs_between(Replay *replay, const Cpu *cpu, const RawEvent *const *switches,
+                             size_t count) {
+    Batch *batch = replay->batch;
+#define PUT_EACH(index, value)                                                                     \
+    for (Column *wanted = batch->wanted[index]; wanted; wanted = NULL) {                           \
+        weft_value *values = wanted->values + batch->rows;                                         \
+        for (size_t run = 0; run < count; run++)                                                   \
+            values[run].i = (int64_t)(value);                                                      \
+        memset(wanted->valid + batch->rows, 1, count);                                             \
+    }
+    PUT_EACH(RUN_TS, switches[run]->timestamp)
+    PUT_EACH(RUN_DUR, switches[run + 1]->timestamp - switches[run]->timestamp)
+    PUT_EACH(RUN_CPU, cpu->number)
+    PUT_EACH(RUN_TID, next_tid_of(switches[run]))
+    PUT_EACH(RUN_PRIORITY, switches[run]->priority)
+#undef PUT_EACH
+    replay->rows[ROW_RUN] += count;
+    if (!batch->wanted[RUN_UTID] && !batch->wanted[RUN_COMM] && !batch->wanted[RUN_END_STATE]) {
+        batch->rows += count;
+        return;
+    }
+    const Chunk *chunk = replay->walk.chunk;
+    for (size_t run = 0; run < count; run++, batch->rows++) {
+        const RawEvent *start = switches[run], *end = switches[run + 1];
+        char room[16];
+        put_utid(replay, batch, RUN_UTID, cpu, next_tid_of(start), (int64_t)start->timestamp);
+        put_text(batch, RUN_COMM, next_comm_of(chunk, start));
+        if (batch->wanted[RUN_END_STATE])
+            put_name(batch, RUN_END_STATE,
+                     spell_state((uint32_t)end->state, cpu->kernel_version, room));
+        if (UNLIKELY(batch->repaired_text))
+            report_invalid_utf8(replay, chunk->pos + end->at);
+        batch->repaired_text = false;
+    }
+}
+
+// Whether it ends the run of `tid` and needs no more than its record holds.
+static ALWAYS_INLINE bool is_ordinary(const RawEvent *raw, int32_t tid, uint64_t earliest) {
+    return raw->timestamp >= earliest && raw->timestamp <= MAX_TIME &&
+           (raw->is_compact ? raw->payload.size <= UINT8_MAX : raw->is_read && raw->tid == tid);
+}
+
+const RawEvent *take_ordinary_switches(Replay *replay, Cpu *cpu, const RawEvent *raw,
+                                       const RawEvent *end) {
+    enum { AT_ONCE = 256 };
+    const Chunk *chunk = replay->walk.chunk;
+    uint64_t earliest = (uint64_t)MAX(replay->index->all_cpus_start, 0);
+    while (cpu->is_running) {
+        const RawEvent *switches[AT_ONCE];
+        size_t count = 0, most = MIN(AT_ONCE, BATCH_ROWS - replay->batch->rows);
+        for (int32_t tid = cpu->tid; raw < end && count < most; raw++) {
+            if (raw->id != PF_FTRACE_SCHED_SWITCH)
+                continue;
+            if (!is_ordinary(raw, tid, earliest))
+                break;
+            tid = next_tid_of(raw);
+            switches[count++] = raw;
+        }
+        if (!count)
+            break;
+        const RawEvent *first = switches[0], *last = switches[count - 1];
+        end_run(replay,
+                &(KernelEvent){
+                    .ts = (int64_t)first->timestamp, .pos = chunk->pos + first->at, .cpu = cpu},
+                (uint32_t)first->state);
+        put_runs_between(replay, cpu, switches, count - 1);
+        if (batch_is_full(replay->batch))
+            replace_batch(replay);
+        start_run(replay, &(KernelEvent){.ts = (int64_t)last->timestamp, .cpu = cpu},
+                  next_tid_of(last), last->priority, next_comm_of(chunk, last));
+        cpu->is_running = true;
+    }
+    return raw;
 }
 
 void take_task_state(Replay *replay, const KernelEvent *event) {

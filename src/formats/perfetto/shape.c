@@ -73,10 +73,10 @@ void shape_learn(Shape *shape, weft_text bytes, uint32_t start, const Packet *pa
     Learner learner = {shape, (const uint8_t *)bytes.data, {0}};
     memset(learner.mask, 0xFF, bytes.size);
     shape->is_set = learn_message(&learner, bytes, false);
-    for (size_t i = 0; i < SHAPE_WORDS; i++) {
-        shape->mask[i] = load_le64(learner.mask + i * sizeof(uint64_t));
-        shape->pattern[i] = load_le64(bytes.data + i * sizeof(uint64_t)) & shape->mask[i];
-    }
+    memcpy(shape->mask, learner.mask, SHAPE_SIZE);
+    memcpy(shape->pattern, bytes.data, SHAPE_SIZE);
+    for (size_t i = 0; i < SHAPE_BLOCKS; i++)
+        shape->pattern[i] &= shape->mask[i];
     shape->packet.payload.at -= start;
     shape->packet.name.at -= packet->name.at ? start : 0;
 }

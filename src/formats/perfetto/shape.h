@@ -5,7 +5,9 @@
 #include "formats/perfetto/decode.h"
 
 #define SHAPE_SIZE READ_SLACK
-#define SHAPE_WORDS (SHAPE_SIZE / sizeof(uint64_t))
+#define SHAPE_BLOCKS (SHAPE_SIZE / sizeof(ShapeBlock))
+
+typedef uint64_t ShapeBlock __attribute__((vector_size(16)));
 
 // Where a varint lies, and the masks of its first eight bytes and the rest.
 typedef struct VarintPlace {
@@ -15,7 +17,7 @@ typedef struct VarintPlace {
 
 typedef struct Shape {
     bool is_set;
-    uint64_t mask[SHAPE_WORDS], pattern[SHAPE_WORDS];
+    ShapeBlock mask[SHAPE_BLOCKS], pattern[SHAPE_BLOCKS];
     VarintPlace timestamp, track, type, name_iid, category_iid;
     Packet packet; // with places that count from the packet's start
 } Shape;
@@ -38,11 +40,13 @@ static ALWAYS_INLINE uint32_t shape_narrow(const char *bytes, const VarintPlace 
 // The shape must be set, and the bytes as many as it was learnt from.
 static ALWAYS_INLINE bool shape_decode(const Shape *shape, const char *bytes, uint32_t start,
                                        Packet *packet) {
-    uint64_t difference = 0;
-    for (size_t i = 0; i < SHAPE_WORDS; i++)
-        difference |=
-            (load_le64(bytes + i * sizeof(uint64_t)) & shape->mask[i]) ^ shape->pattern[i];
-    if (UNLIKELY(difference))
+    ShapeBlock difference = {0};
+    for (size_t i = 0; i < SHAPE_BLOCKS; i++) {
+        ShapeBlock block;
+        memcpy(&block, bytes + i * sizeof block, sizeof block);
+        difference |= (block & shape->mask[i]) ^ shape->pattern[i];
+    }
+    if (UNLIKELY(difference[0] | difference[1]))
         return false;
     *packet = shape->packet;
     packet->payload.at = shape->packet.payload.at + start;

@@ -1,7 +1,9 @@
-// The tables of a Perfetto trace, and their scans. A scan is one replay: claiming a part runs it
-// until it has a batch, so the consumers work side by side while other threads decode ahead.
+// The tables of a Perfetto trace, and their scans. A scan is one replay, at which the workers take
+// turns: each decodes a chunk, claims the batches that it gives, and hands those on.
 #include "formats/perfetto/columns.h"
 #include "formats/perfetto/replay.h"
+
+#define TURN_BATCHES 16
 
 static const ColumnDef NATIVE_COLUMNS[] = {
     [NATIVE_TS] = COLUMN("ts", INT64),
@@ -59,34 +61,80 @@ static bool start(Scan *scan, weft_error *error) {
     return replay->batch ? walk_open(&replay->walk, error) : fail_memory(error);
 }
 
+typedef struct Turn {
+    VEC(Batch *) batches;
+    size_t next;
+    size_t own_chunk; // from chunks_prepare
+    bool is_counted;
+} Turn;
+
+static bool is_past_chunk(const Replay *replay, size_t chunk) {
+    const Walk *walk = &replay->walk;
+    size_t given = chunks_given(walk->chunks);
+    return given > chunk || (given == chunk && replay->phase == PHASE_READING && walk->chunk &&
+                             walk->next == walk->chunk->packets.count);
+}
+
+static bool take_ready(Replay *replay, Turn *turn, size_t *bytes) {
+    for (; replay->next_ready < replay->ready.count; replay->next_ready++) {
+        Batch *batch = replay->ready.items[replay->next_ready];
+        if (!vec_push(&turn->batches, batch))
+            return false;
+        *bytes += batch->bytes + batch->column_count * BATCH_ROWS * sizeof(weft_value);
+    }
+    replay->next_ready = replay->ready.count = 0;
+    return true;
+}
+
 static Step claim(Worker *worker, weft_error *error) {
     Replay *replay = *(Replay **)worker->scan->shared;
-    Batch **held = worker->own;
-    if (*held && !vec_push(&replay->spare, *held))
-        return step_out_of_memory(error);
-    *held = NULL;
-    while (!replay->ready.count && replay->phase != PHASE_DONE)
+    Turn *turn = worker->own;
+    if (!turn->is_counted)
+        chunks_count_taker(replay->walk.chunks, 1);
+    turn->is_counted = true;
+    for (; turn->batches.count; turn->batches.count--)
+        if (!vec_push(&replay->spare, vec_last(&turn->batches)))
+            return step_out_of_memory(error);
+    turn->next = 0;
+    for (size_t bytes = 0; replay->phase != PHASE_DONE;) {
+        if (turn->own_chunk && is_past_chunk(replay, turn->own_chunk)) {
+            turn->own_chunk = 0;
+            return STEP_MORE;
+        }
+        if (turn->batches.count >= (turn->own_chunk ? TURN_BATCHES : 1) || bytes >= BATCH_BYTES)
+            return STEP_MORE;
         if (!replay_step(replay, error))
             return STEP_FAILED;
-    if (!replay->ready.count)
-        return STEP_END;
-    *held = replay->ready.items[replay->next_ready++];
-    if (replay->next_ready == replay->ready.count)
-        replay->next_ready = replay->ready.count = 0;
-    return STEP_MORE;
+        if (!take_ready(replay, turn, &bytes))
+            return step_out_of_memory(error);
+    }
+    return turn->batches.count ? STEP_MORE : STEP_END;
 }
 
 // The batches of one scan have the same columns, so they can trade their contents.
 static Step fill(Worker *worker, Batch *batch, weft_error *error) {
     (void)error;
-    Batch *held = *(Batch **)worker->own, empty = *batch;
-    *batch = *held;
-    *held = empty;
+    const Replay *replay = *(Replay **)worker->scan->shared;
+    Turn *turn = worker->own;
+    if (turn->next < turn->batches.count) {
+        Batch *held = turn->batches.items[turn->next++], empty = *batch;
+        *batch = *held;
+        *held = empty;
+        return STEP_MORE;
+    }
+    if (!turn->own_chunk)
+        turn->own_chunk = chunks_prepare(replay->walk.chunks);
     return STEP_END;
 }
 
 static void leave(Worker *worker) {
-    batch_destroy(*(Batch **)worker->own);
+    const Replay *replay = *(Replay **)worker->scan->shared;
+    Turn *turn = worker->own;
+    if (turn->is_counted)
+        chunks_count_taker(replay->walk.chunks, -1);
+    for (size_t i = 0; i < turn->batches.count; i++)
+        batch_destroy(turn->batches.items[i]);
+    vec_free(&turn->batches);
 }
 
 static void finish(Scan *scan) {
@@ -95,7 +143,7 @@ static void finish(Scan *scan) {
 
 static const ScanOps OPS = {
     .shared_size = sizeof(Replay *),
-    .own_size = sizeof(Batch *),
+    .own_size = sizeof(Turn),
     .start = start,
     .claim = claim,
     .fill = fill,
