@@ -1,5 +1,6 @@
 #include "io/inflater.h"
 
+#include <isa-l/crc.h>
 #include <isa-l/igzip_lib.h>
 #include <stdio.h>
 #include <zstd.h>
@@ -21,6 +22,10 @@ struct Inflater {
     bool between_frames;
     bool lacks_memory; // for a zstd frame's window, which is no fault of the file
     Damage damage;
+    void (*settle)(void *context); // NULL unless sums may be deferred
+    void *context;
+    const char *unsummed; // where this read began, if the member's sum is deferred
+    uint32_t sum;
     ZSTD_DCtx *zstd;
     struct inflate_state gzip;
     char packed[PACKED_SIZE];
@@ -56,6 +61,45 @@ uint64_t inflater_consumed(const Inflater *inflater) {
 
 const Damage *inflater_damage(const Inflater *inflater) {
     return &inflater->damage;
+}
+
+void inflater_defer_sums(Inflater *inflater, void (*settle)(void *context), void *context) {
+    inflater->settle = inflater->zstd ? NULL : settle;
+    inflater->context = context;
+}
+
+bool inflater_owes_sum(const Inflater *inflater) {
+    return inflater->unsummed != NULL;
+}
+
+void inflater_sum(Inflater *inflater, const char *bytes, size_t size) {
+    inflater->sum = crc32_gzip_refl(inflater->sum, (const uint8_t *)bytes, size);
+}
+
+// Within a member's data, ISA-L can go on as if it were bare deflate.
+static void defer_sum(Inflater *inflater, const char *to) {
+    struct inflate_state *state = &inflater->gzip;
+    if (!inflater->unsummed) {
+        if (inflater->between_frames || !state->total_out ||
+            state->block_state == ISAL_CHECKSUM_CHECK)
+            return;
+        inflater->sum = state->crc;
+        state->crc_flag = ISAL_DEFLATE;
+    }
+    inflater->unsummed = to;
+}
+
+// Has ISA-L go on to the member's trailer.
+static int check_deferred_sum(Inflater *inflater) {
+    struct inflate_state *state = &inflater->gzip;
+    inflater->settle(inflater->context);
+    inflater_sum(inflater, inflater->unsummed,
+                 (size_t)((char *)state->next_out - inflater->unsummed));
+    inflater->unsummed = NULL;
+    state->crc = inflater->sum;
+    state->crc_flag = ISAL_GZIP;
+    state->block_state = ISAL_CHECKSUM_CHECK;
+    return isal_inflate(state);
 }
 
 static void stop(Inflater *inflater, const ProblemKind *kind, const char *reason) {
@@ -97,6 +141,8 @@ static size_t gzip_step(Inflater *inflater, char *to, size_t size) {
     state->next_out = (uint8_t *)to;
     state->avail_out = (uint32_t)MIN(size, 1024 * MIB);
     int result = isal_inflate(state);
+    if (inflater->unsummed && result >= 0 && state->block_state == ISAL_BLOCK_FINISH)
+        result = check_deferred_sum(inflater);
     inflater->at = inflater->end - state->avail_in;
     inflater->between_frames = state->block_state == ISAL_BLOCK_FINISH;
     if (result == ISAL_INCORRECT_CHECKSUM)
@@ -122,6 +168,8 @@ static size_t zstd_step(Inflater *inflater, char *to, size_t size) {
 }
 
 bool inflater_read(Inflater *inflater, char *to, size_t size, size_t *got, weft_error *error) {
+    if (inflater->settle)
+        defer_sum(inflater, to);
     for (*got = 0; *got < size && !inflater->ended;) {
         if (!top_up(inflater, inflater->between_frames ? GZIP_HEADER_ROOM : 1, error))
             return false;

@@ -18,3 +18,10 @@ bool inflater_read(Inflater *inflater, char *to, size_t size, size_t *got, weft_
 uint64_t inflater_consumed(const Inflater *inflater);
 const Damage *inflater_damage(const Inflater *inflater);
 void inflater_close(Inflater *inflater);
+
+// Checksums are a tenth of gzip's work, so another thread may take them over. After each read for
+// which `inflater_owes_sum` then holds, its bytes must go to `inflater_sum`, in order. Where a
+// member ends, the reading thread calls `settle`, which returns once all earlier reads have.
+void inflater_defer_sums(Inflater *inflater, void (*settle)(void *context), void *context);
+bool inflater_owes_sum(const Inflater *inflater);
+void inflater_sum(Inflater *inflater, const char *bytes, size_t size);

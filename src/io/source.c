@@ -11,7 +11,7 @@
 typedef struct Block {
     size_t size; // less than BLOCK_SIZE in the last one
     uint64_t consumed;
-    bool failed;
+    bool failed, owes_sum;
     Buffer room; // the bytes start at HEADROOM
 } Block;
 
@@ -24,6 +24,8 @@ typedef struct ReadAhead {
     size_t at; // in the block being emptied
     bool stopping;
     weft_error error;
+    pthread_mutex_t summing;
+    size_t summed;
     Block blocks[BLOCK_COUNT];
 } ReadAhead;
 
@@ -34,9 +36,27 @@ struct Source {
     ReadAhead *ahead;
 };
 
+// Whichever thread has the time takes the checksums, but always before a block is emptied.
+static void sum_blocks(Source *source, size_t count) {
+    ReadAhead *ahead = source->ahead;
+    pthread_mutex_lock(&ahead->summing);
+    for (; ahead->summed < count; ahead->summed++) {
+        const Block *block = &ahead->blocks[ahead->summed % BLOCK_COUNT];
+        if (block->owes_sum)
+            inflater_sum(source->inflater, block->room.data + HEADROOM, block->size);
+    }
+    pthread_mutex_unlock(&ahead->summing);
+}
+
+static void sum_filled_blocks(void *argument) {
+    Source *source = argument;
+    sum_blocks(source, source->ahead->filled);
+}
+
 static void *fill_blocks(void *argument) {
     Source *source = argument;
     ReadAhead *ahead = source->ahead;
+    inflater_defer_sums(source->inflater, sum_filled_blocks, source);
     for (bool more = true; more;) {
         Block *block = &ahead->blocks[ahead->filled % BLOCK_COUNT];
         char *room = buffer_reserve(&block->room, HEADROOM + BLOCK_SIZE);
@@ -44,6 +64,7 @@ static void *fill_blocks(void *argument) {
                                                &block->size, &ahead->error)
                                : fail_memory(&ahead->error));
         block->consumed = inflater_consumed(source->inflater);
+        block->owes_sum = !block->failed && inflater_owes_sum(source->inflater);
         more = !block->failed && block->size == BLOCK_SIZE;
         pthread_mutex_lock(&ahead->lock);
         ahead->filled++;
@@ -52,7 +73,10 @@ static void *fill_blocks(void *argument) {
         while (more && !ahead->stopping && ahead->filled - ahead->emptied == BLOCK_COUNT)
             pthread_cond_wait(&ahead->changed, &ahead->lock);
         more = more && !ahead->stopping;
+        bool is_far_ahead = ahead->filled - ahead->emptied > BLOCK_COUNT / 2;
         pthread_mutex_unlock(&ahead->lock);
+        if (more && is_far_ahead)
+            sum_filled_blocks(source);
     }
     return NULL;
 }
@@ -70,6 +94,8 @@ static Block *current_block(Source *source, weft_error *error) {
     while (ahead->filled == ahead->emptied)
         pthread_cond_wait(&ahead->changed, &ahead->lock);
     pthread_mutex_unlock(&ahead->lock);
+    if (!ahead->at)
+        sum_blocks(source, ahead->emptied + 1);
     Block *block = &ahead->blocks[ahead->emptied % BLOCK_COUNT];
     source->consumed = block->consumed;
     if (block->failed)
@@ -99,6 +125,7 @@ static void start_reading_ahead(Source *source) {
     if (!ahead)
         return;
     pthread_mutex_init(&ahead->lock, NULL);
+    pthread_mutex_init(&ahead->summing, NULL);
     pthread_cond_init(&ahead->changed, NULL);
     if (pthread_create(&ahead->thread, NULL, fill_blocks, source) != 0) {
         free(ahead);

@@ -1,4 +1,5 @@
 // Sinks and sources, through every kind of compression.
+#include <stdio.h>
 #include <unistd.h>
 
 #include "base/text.h"
@@ -70,10 +71,40 @@ static void a_cut_stream_gives_its_start_and_a_problem(void **state) {
     }
 }
 
+// Reading ahead leaves checksums to the other thread, which must change nothing.
+static void a_wrong_checksum_stops_after_its_member(void **state) {
+    (void)state;
+    Buffer written = {0}, member = {0};
+    const char *path = temporary_path("members.gz");
+    write_sample(path, &written);
+    FILE *file = fopen(path, "r+b");
+    assert_non_null(file);
+    member.size = fread(buffer_reserve(&member, written.size), 1, written.size, file);
+    for (size_t bad = 0; bad <= 3; bad++) { // the fourth is none of them
+        assert_int_equal(fseek(file, 0, SEEK_SET), 0);
+        for (size_t i = 0; i < 3; i++) {
+            member.data[member.size - 8] ^= (char)(i == bad);
+            assert_int_equal(fwrite(member.data, 1, member.size, file), member.size);
+            member.data[member.size - 8] ^= (char)(i == bad);
+        }
+        assert_int_equal(fflush(file), 0);
+        for (int ahead = 0; ahead < 2; ahead++) {
+            Buffer read = {0};
+            assert_int_equal(read_back(path, ahead, &read), bad < 3);
+            assert_int_equal(read.size, MIN(bad + 1, 3) * written.size);
+            buffer_free(&read);
+        }
+    }
+    fclose(file);
+    buffer_free(&written);
+    buffer_free(&member);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(what_is_written_is_read),
         cmocka_unit_test(a_cut_stream_gives_its_start_and_a_problem),
+        cmocka_unit_test(a_wrong_checksum_stops_after_its_member),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
