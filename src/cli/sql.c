@@ -37,6 +37,23 @@ static bool check_operands(const Command *command, weft_error *error) {
     return true;
 }
 
+static void *start_engine(void *command) {
+    weft_error ignored; // it comes again when the engine is asked for
+    command_engine(command, &ignored);
+    return NULL;
+}
+
+// DuckDB takes as long to start as many traces do to open, and needs none of them for that.
+static bool open_inputs_and_engine(Command *command, weft_error *error) {
+    pthread_t thread;
+    bool is_starting =
+        command->limits.threads != 1 && pthread_create(&thread, NULL, start_engine, command) == 0;
+    bool ok = open_inputs(command, MAX_INPUTS, error);
+    if (is_starting)
+        pthread_join(thread, NULL);
+    return ok;
+}
+
 static bool run(Command *command, weft_error *error) {
     const char *file = option_value(command, "input");
     bool has_sql = file || option_value(command, "command");
@@ -47,7 +64,7 @@ static bool run(Command *command, weft_error *error) {
                 error, "the trace comes from standard input, so give the SQL with -c or -i FILE");
     RowPrinter printer;
     if (!row_printer_open(&printer, command, error) ||
-        (!has_sql && !check_operands(command, error)) || !open_inputs(command, MAX_INPUTS, error) ||
+        (!has_sql && !check_operands(command, error)) || !open_inputs_and_engine(command, error) ||
         !align_inputs(command, false, error))
         return false;
     Engine *engine = command_engine(command, error);
