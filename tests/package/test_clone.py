@@ -21,8 +21,10 @@ def test_a_clone_installs(tmp_path, check_main_job):
     for outer in ("MAKEFLAGS", "BUILD"):
         environment.pop(outer, None)
 
-    werror = re.search("WEFT_WERROR:.*", (BUILD / "CMakeCache.txt").read_text())[0]
-    make = ["make", "demo", "install", f"PREFIX={prefix}", f"CMAKE_FLAGS=-D{werror}"]
+    cache = (BUILD / "CMakeCache.txt").read_text()
+    alike = re.findall(r"^(?:WEFT_WERROR|CMAKE_C_COMPILER_LAUNCHER):.*", cache, re.M)
+    flags = " ".join(f"-D{setting}" for setting in alike)
+    make = ["make", "demo", "install", f"PREFIX={prefix}", f"CMAKE_FLAGS={flags}"]
     shown = subprocess.check_output(make, cwd=clone, env=environment, text=True)
     assert "144512" in shown
     shutil.rmtree(clone)

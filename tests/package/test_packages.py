@@ -16,7 +16,7 @@ def run(*command, **environment):
 
 
 def libraries_of(file):
-    found = re.findall(r"(\S+) => (\S+)", run("ldd", file))
+    found = re.findall(r"(\S+) => (.*) \(0x", run("ldd", file))
     return {name: Path(path).resolve() for name, path in found if not RUNTIME.match(name)}
 
 
@@ -61,6 +61,7 @@ def test_the_archive(unpacked, check_main_job):
 
 def test_the_archive_carries_its_libraries_and_their_notices(unpacked):
     for file in (unpacked / "bin/weft", next(unpacked.rglob("libweft.so"))):
+        assert "not found" not in run("ldd", file)
         libraries = libraries_of(file)
         assert "libisal.so.2" in libraries
         assert all(path.is_relative_to(unpacked) for path in libraries.values()), libraries
