@@ -3,6 +3,7 @@
 import csv
 from pathlib import Path
 
+from bench.floor import measure_beside_cat
 from bench.harness import Bench, Measure
 
 SUMMARY_BYTES = 150_000_000
@@ -24,8 +25,7 @@ def rows(measure: Measure) -> list[list[str]]:
 
 def summarise(bench: Bench) -> None:
     trace = make(bench, "profile.json", bench.scaled(SUMMARY_BYTES))
-    ours = bench.measure(bench.sql(trace, OURS))
-    bench.memory("PyTorch JSON, kernel summary", ours)
+    ours = measure_beside_cat(bench, "PyTorch JSON, kernel summary", trace, bench.sql(trace, OURS))
     if processor := bench.trace_processor():
         query = bench.folder / "summary.sql"
         query.write_text(COMMON)
@@ -35,8 +35,6 @@ def summarise(bench: Bench) -> None:
         on_slices = bench.measure(bench.sql(trace, COMMON))
         bench.agree("PyTorch JSON, the same from slice", rows(on_slices), rows(peer))
         bench.faster("PyTorch JSON, the same from slice", on_slices, peer, 8)
-    floor = bench.measure(["cat", trace], keep_output=False)
-    bench.show("PyTorch JSON, time over cat's", f"{ours.seconds / floor.seconds:.1f}x")
     tenfold = make(bench, "profile.json", 10 * bench.scaled(SUMMARY_BYTES))
     bench.grows_gently(
         "PyTorch JSON, kernel summary", ours, bench.measure(bench.sql(tenfold, OURS))

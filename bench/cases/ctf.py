@@ -4,7 +4,8 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from bench.harness import PEERS, Bench, Command
+from bench.floor import measure_beside_cat
+from bench.harness import PEERS, Bench, Command, Measure
 
 METADATA = Path(__file__).parents[2] / "samples/ctf/local-nvidia-all-events/metadata"
 BY_NAME = "SELECT name, count(*) FROM event GROUP BY 1"
@@ -53,15 +54,13 @@ def piped(command: Command, into: str) -> str:
     return subprocess.run(words, capture_output=True, text=True, check=True).stdout
 
 
-def group_by(bench: Bench, what: str, trace: Path, at_least: float) -> None:
-    ours = bench.measure(bench.sql(trace, BY_NAME))
+def group_by(bench: Bench, what: str, trace: Path, at_least: float) -> Measure:
+    ours = measure_beside_cat(bench, what, trace, bench.sql(trace, BY_NAME))
     bench.faster(what, ours, bench.measure(["babeltrace2", "-o", "dummy", trace]), at_least)
-    bench.memory(what, ours)
-    reading = bench.measure(["find", trace, "-type", "f", "-exec", "cat", "{}", "+"], 0, False)
-    bench.show(f"{what}, against cat", f"{ours.seconds / reading.seconds:.1f}x the time")
     count = """awk '{ n[$2 ~ /:$/ ? $2 : $3]++ } END { for (name in n) print name n[name] }'"""
     counts = [":".join(line.split(",")) for line in ours.output.split()[1:]]
     bench.agree(what, sorted(counts), sorted(piped([*TEXT, trace], count).split()))
+    return ours
 
 
 def to_perfetto(bench: Bench, trace: Path) -> None:
@@ -78,9 +77,8 @@ def to_perfetto(bench: Bench, trace: Path) -> None:
 
 def nvidia(bench: Bench, events: int) -> None:
     trace = make_nvidia(bench, "nvidia", events)
-    group_by(bench, "NVIDIA CTF, GROUP BY", trace, 20)
+    small = group_by(bench, "NVIDIA CTF, GROUP BY", trace, 20)
     to_perfetto(bench, trace)
-    small = bench.measure(bench.sql(trace, BY_NAME))
     shutil.rmtree(trace)
     trace = make_nvidia(bench, "tenfold", 10 * events)
     bench.grows_gently("NVIDIA CTF, GROUP BY", small, bench.measure(bench.sql(trace, BY_NAME)))
@@ -102,12 +100,18 @@ def many_files(bench: Bench, events: int) -> None:
 
 def ust(bench: Bench, events: int) -> None:
     trace = record_ust(bench, events)
-    group_by(bench, "LTTng-UST, GROUP BY", trace, 25)
+    small = group_by(bench, "LTTng-UST, GROUP BY", trace, 25)
     what, dump = "LTTng-UST as text", [str(bench.weft), "dump", str(trace), "-f", "babeltrace"]
-    ours = bench.measure(dump, keep_output=False)
+    ours = measure_beside_cat(bench, what, trace, dump, keep_output=False)
     bench.faster(what, ours, bench.measure([*TEXT, trace], keep_output=False), 12)
-    bench.memory(what, ours)
     bench.agree(what, piped(dump, "cksum"), piped([*TEXT, trace], "cksum"))
+
+    shutil.rmtree(trace)
+    record_ust(bench, 10 * events)
+    large = measure_beside_cat(bench, "LTTng-UST, tenfold", trace, bench.sql(trace, BY_NAME))
+    bench.grows_gently("LTTng-UST, GROUP BY", small, large)
+    bench.grows_gently(what, ours, bench.measure(dump, keep_output=False))
+    shutil.rmtree(trace)
 
 
 def run(bench: Bench) -> None:

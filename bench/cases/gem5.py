@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from ..harness import PEERS, Bench
+from ..floor import measure_beside_cat
+from ..harness import PEERS, Bench, Measure
 
 SAMPLE = Path(__file__).parents[2] / "samples/gem5/gem5_inst_rv64_timing.pb.gz"
 QUERY = "SELECT type_name, count(*) FROM gem5_inst GROUP BY 1"
@@ -24,24 +25,27 @@ def counts(lines: list[str]) -> list[int]:
     return sorted(int(line.split(",")[1]) for line in lines)
 
 
+def query_packed(bench: Bench, plain: Path) -> Measure:
+    bench.call("igzip", "--rm", plain)  # gzip would take minutes over the larger one
+    return bench.measure(bench.sql(plain.with_suffix(".pb.gz"), QUERY))
+
+
 def run(bench: Bench) -> None:
     plain = make_instructions(bench, 20_000_000, "inst.pb")
-    ours = bench.measure(bench.sql(plain, QUERY))
+    ours = measure_beside_cat(bench, "gem5, plain", plain, bench.sql(plain, QUERY))
     peer = bench.measure([build_peer(bench), plain])
     wanted = counts(peer.output.splitlines())
     bench.agree("gem5, plain", counts(ours.output.splitlines()[1:]), wanted)
     bench.faster("gem5, plain, against libprotobuf", ours, peer, at_least=8)
-    floor = bench.measure(["cat", plain], keep_output=False)
-    bench.show("gem5, plain, against cat", f"{ours.seconds / floor.seconds:.1f}x the time")
-    bench.memory("gem5, plain", ours)
 
     bench.call("gzip", plain)  # at zlib's default level, as gem5 writes
     packed = plain.with_suffix(".pb.gz")
-    inflating = bench.measure(bench.sql(packed, QUERY))
+    inflating = measure_beside_cat(bench, "gem5, gzip", packed, bench.sql(packed, QUERY))
     bench.agree("gem5, gzip", counts(inflating.output.splitlines()[1:]), wanted)
     floor = bench.measure(["igzip", "-t", packed])
     bench.within("gem5, gzip, against igzip -t", inflating, floor, at_most=1.1)
-    bench.memory("gem5, gzip", inflating)
 
     large = make_instructions(bench, 200_000_000, "large.pb")
     bench.grows_gently("gem5, plain", ours, bench.measure(bench.sql(large, QUERY)))
+    small = make_instructions(bench, 20_000_000, "small.pb")
+    bench.grows_gently("gem5, gzip", query_packed(bench, small), query_packed(bench, large))

@@ -2,6 +2,7 @@
 
 import csv
 
+from bench.floor import measure_beside_cat
 from bench.harness import Bench
 
 RUNS = "SELECT cpu, count(*), sum(dur) FROM sched WHERE dur > 0 GROUP BY cpu ORDER BY cpu"
@@ -23,15 +24,13 @@ def group_by(bench: Bench, peer: str | None) -> None:
     for kind, noun, query, reach in CASES:
         what = f"{count:,} {noun}"
         bench.call(bench.program("make_perfetto"), kind, count, trace)
-        ours = bench.measure(bench.sql(trace, query))
-        bench.memory(what, ours)
+        ours = measure_beside_cat(bench, what, trace, bench.sql(trace, query))
         if peer:
             theirs = bench.measure([peer, "query", "--no-ftrace-raw", trace, query])
             bench.agree(what, rows(ours.output), rows(theirs.output))
             bench.faster(f"{what}, against the trace processor", ours, theirs, reach)
-        if kind != "compact":
-            bench.call(bench.program("make_perfetto"), kind, 10 * count, trace)
-            bench.grows_gently(what, ours, bench.measure(bench.sql(trace, query)))
+        bench.call(bench.program("make_perfetto"), kind, 10 * count, trace)
+        bench.grows_gently(what, ours, bench.measure(bench.sql(trace, query)))
     trace.unlink()
 
 
