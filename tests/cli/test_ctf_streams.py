@@ -173,6 +173,24 @@ def test_one_thread_and_many_agree_inside_a_huge_packet(weft):
         assert lines == [f'{n} marker activity_id={n} name="{s}"' for n, s in enumerate(names)]
 
 
+def test_counted_arrays_and_changing_contexts_print_as_in_babeltrace(weft):
+    chance = random.Random(3)
+    metadata = lttng_metadata(
+        {"list": "u8 n; u16 a[n]; u8 again[n]; string word;", "bits": "u32 n; u8 a[n];"}
+    ).replace("    event.header", "    event.context := struct { i32 vtid; };\n    event.header")
+
+    def record(time):
+        n = chance.randrange(4)
+        word = "w" * chance.randrange(1, 40) + chance.choice(["", "?", "\n"])
+        payloads = [bytes([n]) + chance.randbytes(3 * n), word], [n, chance.randbytes(n)]
+        return time, time % 2, fields(chance.choice([7, 7, 7, -8]), *payloads[time % 2])
+
+    times = [range(start, start + 300, 3) for start in (0, 1, 300, 301)]
+    packets = [packet([*map(record, t)], cpu=i % 2, sequence=i // 2) for i, t in enumerate(times)]
+    trace = write_trace(weft, metadata, packets[0] + packets[2], packets[1] + packets[3])
+    assert weft.text("dump", trace, "-f", "babeltrace") == babeltrace(trace)
+
+
 def test_more_streams_than_descriptors_merge_by_time(weft):
     streams = (ticks(*range(cpu, 3000, 300), cpu=cpu) for cpu in range(300))
     trace = write_trace(weft, TICKS, *streams)

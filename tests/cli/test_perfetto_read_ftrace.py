@@ -1,5 +1,7 @@
 """Ftrace events in Perfetto traces: tables, scheduling, atrace and hardware counters."""
 
+import random
+
 import pytest
 from harness import SAMPLES
 from perfetto_packets import bundle, compact, event, mark, packet, switch
@@ -20,6 +22,30 @@ def test_runs_go_from_switch_to_switch(weft):
         (35, None, 1, 0, "t0", None),
     ]
     assert weft.problems(trace) == {"missing_switch": 1}
+
+
+def test_many_runs_are_the_same_on_any_number_of_threads(weft):
+    chance = random.Random(4)
+    running, bundles, want = {}, [], []
+    for start in range(0, 12_000, 600):
+        cpu, events = start // 600 % 3, []
+        for ts in range(start, start + 600):
+            since, tid = running.get(cpu, (None, 0))
+            state, is_lost = chance.randrange(3), chance.random() < 0.002
+            following = chance.choice([0, 9, 300, 70_000, 1 << 30])
+            events.append(switch(ts, tid + is_lost, following, state))
+            if chance.random() < 0.01:  # a field that no recorder writes
+                events[-1][4][20] = 1
+            if since is not None:
+                dur, end_state = (None, None) if is_lost else (ts - since, "RSD"[state])
+                want.append((since, dur, cpu, tid, f"t{tid}", end_state))
+            running[cpu] = ts, following
+        bundles.append(bundle(cpu, events))
+    want += [(since, None, cpu, tid, f"t{tid}", None) for cpu, (since, tid) in running.items()]
+    want.sort(key=lambda run: (run[2], run[0]))
+    trace = weft.write("t", b"".join(bundles))
+    for threads in 1, 2, 5:
+        assert weft.rows([trace, "--threads", threads], RUNS) == want
 
 
 def test_bundles_out_of_order_give_the_same_runs(weft):
