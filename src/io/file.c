@@ -8,10 +8,24 @@
 
 #define SCRATCH_NAME "a temporary file (TMPDIR chooses the folder)"
 
+// On AMD's Zen 3 the kernel copies four times as slowly to a place that is 1 to 31 bytes further
+// into its page than the source, which is just where malloc starts a large block. Reading further
+// on and moving the bytes back costs far less.
+static ssize_t read_quickly(int fd, char *to, size_t size, uint64_t offset) {
+    enum { PAGE = 4096, SHIFT = 32 };
+    size_t lead = ((uintptr_t)to - offset) % PAGE;
+    if (!lead || lead >= SHIFT || size < 2 * (size_t)PAGE)
+        return pread(fd, to, size, (off_t)offset);
+    ssize_t count = pread(fd, to + SHIFT, size - SHIFT, (off_t)offset);
+    if (count > 0)
+        memmove(to, to + SHIFT, (size_t)count);
+    return count;
+}
+
 bool file_read_at(int fd, const char *name, uint64_t offset, void *to, size_t size, size_t *got,
                   weft_error *error) {
     for (*got = 0; *got < size;) {
-        ssize_t count = pread(fd, (char *)to + *got, size - *got, (off_t)(offset + *got));
+        ssize_t count = read_quickly(fd, (char *)to + *got, size - *got, offset + *got);
         if (count == 0)
             break;
         if (count > 0)

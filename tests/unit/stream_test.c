@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "io/file.h"
 #include "io/sink.h"
 #include "io/source.h"
 #include "support.h"
@@ -100,9 +101,33 @@ static void a_wrong_checksum_stops_after_its_member(void **state) {
     buffer_free(&member);
 }
 
+static void a_read_is_the_same_wherever_it_lands(void **state) {
+    (void)state;
+    Buffer written = {0};
+    const char *path = temporary_path("plain");
+    write_sample(path, &written);
+    weft_error error;
+    Input input;
+    assert_ok(input_open(&input, path, &error), error);
+    _Alignas(4096) static char room[5 * 4096];
+    for (size_t lead = 0; lead < 40; lead++) {
+        size_t starts[] = {0, (written.size - 5000) / 4096 * 4096}, size = sizeof room - lead, got;
+        for (size_t i = 0; i < COUNT_OF(starts); i++) {
+            assert_ok(file_read_at(input.fd, path, starts[i], room + lead, size, &got, &error),
+                      error);
+            assert_int_equal(got, MIN(size, written.size - starts[i]));
+            assert_memory_equal(room + lead, written.data + starts[i], got);
+        }
+    }
+    input_close(&input);
+    unlink(path);
+    buffer_free(&written);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(what_is_written_is_read),
+        cmocka_unit_test(a_read_is_the_same_wherever_it_lands),
         cmocka_unit_test(a_cut_stream_gives_its_start_and_a_problem),
         cmocka_unit_test(a_wrong_checksum_stops_after_its_member),
     };
