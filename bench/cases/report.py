@@ -6,6 +6,8 @@ from ..harness import Bench
 from .ctf import make_nvidia
 
 GEM5_SAMPLE = Path(__file__).parents[2] / "samples/gem5/gem5_inst_rv64_timing.pb.gz"
+PYTORCH_BYTES_PER_EVENT = 286
+SLICES = "SELECT name, sum(dur) FROM slice GROUP BY 1"
 
 
 def compare(bench: Bench, what: str, trace: Path, query: str) -> None:
@@ -18,8 +20,12 @@ def compare(bench: Bench, what: str, trace: Path, query: str) -> None:
 def run(bench: Bench) -> None:
     count, file = bench.scaled(10_000_000), bench.folder / "trace"
     folder = make_nvidia(bench, "nvidia", count)
-    compare(bench, "NVIDIA CTF", folder, "SELECT name, sum(dur) FROM slice GROUP BY 1")
+    compare(bench, "NVIDIA CTF", folder, SLICES)
     bench.call(bench.program("make_gem5"), "inst", count, file, GEM5_SAMPLE)
     compare(bench, "gem5", file, "SELECT type_name, max(tick) FROM gem5_inst GROUP BY 1")
     bench.call(bench.program("make_perfetto"), "switches", count, file)
     compare(bench, "context switches", file, "SELECT comm, sum(dur) FROM sched GROUP BY 1")
+    bench.call(bench.program("make_perfetto"), "slices", count // 2, file)
+    compare(bench, "track events", file, SLICES)
+    bench.call(bench.program("make_pytorch_json"), file, count * PYTORCH_BYTES_PER_EVENT)
+    compare(bench, "PyTorch JSON", file, SLICES)

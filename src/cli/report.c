@@ -7,7 +7,7 @@
 #include "cli/sql_file.h"
 #include "cli/verbs.h"
 #include "cli/watch.h"
-#include "reports/reports.h"
+#include "reports/prepare.h"
 
 #define DEFAULT_ROWS 15
 
@@ -184,6 +184,16 @@ static bool load_reports(Run *run, weft_error *error) {
     return true;
 }
 
+static bool show_reports(Run *run, weft_error *error) {
+    Command *command = run->command;
+    if (!reports_keep_tables(&run->chosen, &command->catalog, error))
+        return false;
+    if (!run->by_request)
+        reports_run_ahead(&run->chosen, &command->catalog, command->engine, &run->arena);
+    return option_value(command, "output") ? write_page(command, &run->chosen, false, error)
+                                           : print_reports(run, error);
+}
+
 static bool run_verb(Command *command, weft_error *error) {
     Run run = {.command = command};
     bool ok = row_printer_open(&run.printer, command, error) && load_reports(&run, error);
@@ -193,12 +203,7 @@ static bool run_verb(Command *command, weft_error *error) {
     else if (ok)
         ok = choose_reports(&run, error) && choose_layout(&run, error) &&
              open_inputs(command, MAX_INPUTS, error) && align_inputs(command, false, error) &&
-             command_engine(command, error) &&
-             (run.chosen.count < 2 || reports_keep_tables(&command->catalog, error)) &&
-             (run.by_request || reports_keep_shared(&run.chosen, &command->catalog, command->engine,
-                                                    &run.arena, error)) &&
-             (option_value(command, "output") ? write_page(command, &run.chosen, false, error)
-                                              : print_reports(&run, error));
+             command_engine(command, error) && show_reports(&run, error);
     vec_free(&run.built_in);
     vec_free(&run.chosen);
     buffer_free(&run.heading);

@@ -1,10 +1,7 @@
 #include "reports/reports.h"
 
 #include "query/views.h"
-#include "table/kept.h"
-#include "timeline/tables.h"
 
-static const char PREFIX[] = "report_", PLOT_PREFIX[] = "plot_";
 static const char *const KEYS[] = {"needs:", "plot:"};
 
 // Takes the next line of the opening comment off `rest`.
@@ -25,9 +22,9 @@ static bool is_key(weft_text line) {
 bool report_parse(Report *report, const char *path, const char *sql, Arena *arena) {
     weft_text name = text_of(strrchr(path, '/') ? strrchr(path, '/') + 1 : path);
     bool is_plot = text_starts_with(name, PLOT_PREFIX);
-    name = text_after(name, is_plot                          ? strlen(PLOT_PREFIX)
-                            : text_starts_with(name, PREFIX) ? strlen(PREFIX)
-                                                             : 0);
+    name = text_after(name, is_plot                                 ? strlen(PLOT_PREFIX)
+                            : text_starts_with(name, REPORT_PREFIX) ? strlen(REPORT_PREFIX)
+                                                                    : 0);
     name.size -= text_ends_with(name, ".sql") ? strlen(".sql") : 0;
     weft_text rest = text_of(sql), title = name, line;
     Buffer description = {0};
@@ -80,7 +77,7 @@ static int compare_reports(const void *left, const void *right) {
 bool reports_built_in(Reports *reports, Arena *arena) {
     for (const EmbeddedFile *file = BUILT_IN_SQL; file->name; file++) {
         Report report;
-        if ((text_starts_with(view_name(file), PREFIX) ||
+        if ((text_starts_with(view_name(file), REPORT_PREFIX) ||
              text_starts_with(view_name(file), PLOT_PREFIX)) &&
             !(report_parse(&report, file->name, file->text, arena) && vec_push(reports, report)))
             return false;
@@ -107,63 +104,6 @@ bool report_applies(const Report *report, const Catalog *catalog) {
         }
         if (!is_supplied)
             return false;
-    }
-    return true;
-}
-
-static bool keep(const Trace *trace, const char *name, const int *columns, size_t count) {
-    Table *table = trace_table(trace, name);
-    return table && table_keep(table, columns, count);
-}
-
-// The columns are those that the built-in reports and the tables behind them read.
-static bool keep_tables(const Trace *trace) {
-    static const int runs[] = {RUN_TS, RUN_DUR, RUN_CPU, RUN_UTID, RUN_TID, RUN_END_STATE};
-    static const int work[] = {OP_TS,    OP_DUR,       OP_KIND,    OP_NAME,
-                               OP_PID,   OP_DEVICE,    OP_STREAM,  OP_CORRELATION_ID,
-                               OP_BYTES, OP_COPY_KIND, OP_SLICE_ID};
-    static const int calls[] = {
-        CALL_TS,      CALL_DUR, CALL_API, CALL_NAME, CALL_PID, CALL_TID, CALL_CORRELATION_ID,
-        CALL_SLICE_ID};
-    static const int slices[] = {SLICE_TS,       SLICE_DUR,      SLICE_NAME,
-                                 SLICE_CATEGORY, SLICE_TRACK_ID, SLICE_UTID};
-    const Table *ops = trace_table(trace, "gpu_op");
-    return ops && keep(trace, "sched", runs, COUNT_OF(runs)) &&
-           keep(trace, "gpu_op", work, COUNT_OF(work)) &&
-           keep(trace, "gpu_call", calls, COUNT_OF(calls)) &&
-           (!ops->ops ||
-            keep(trace, "slice", slices, COUNT_OF(slices))); // else only one report reads them
-}
-
-bool reports_keep_tables(const Catalog *catalog, weft_error *error) {
-    for (size_t i = 0; i < catalog->traces.count; i++)
-        if (!keep_tables(catalog->traces.items[i]))
-            return fail_memory(error);
-    return true;
-}
-
-static bool is_drawn_on(const Reports *reports, const Catalog *catalog, const char *view) {
-    for (const Report *user = reports->items; user < reports->items + reports->count; user++)
-        if (user->is_findings && strstr(user->sql, view) && report_applies(user, catalog))
-            return true;
-    return false;
-}
-
-bool reports_keep_shared(Reports *reports, const Catalog *catalog, Engine *engine, Arena *arena,
-                         weft_error *error) {
-    for (Report *report = reports->items; report < reports->items + reports->count; report++) {
-        const char *view = arena_printf(arena, "%s%s", PREFIX, report->name);
-        if (!view)
-            return fail_memory(error);
-        if (report->is_findings || !report_applies(report, catalog) ||
-            !is_drawn_on(reports, catalog, view))
-            continue;
-        const char *keeping = arena_printf(
-            arena, "CREATE TABLE kept_%s AS FROM %s; CREATE OR REPLACE VIEW %s AS FROM kept_%s",
-            view, view, view, view);
-        // A report that fails here fails again in its turn, where that is told.
-        if (keeping && engine_run(engine, keeping, NULL, NULL, error))
-            report->kept = arena_printf(arena, "FROM %s", view);
     }
     return true;
 }

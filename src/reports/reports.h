@@ -5,6 +5,10 @@
 
 #include "query/engine.h"
 
+// Of the names of views and their files.
+#define REPORT_PREFIX "report_"
+#define PLOT_PREFIX "plot_"
+
 typedef struct Report {
     const char *name; // without report_ or plot_, and .sql
     const char *title;
@@ -22,11 +26,6 @@ bool reports_built_in(Reports *reports, Arena *arena);
 bool report_parse(Report *report, const char *path, const char *sql, Arena *arena);
 // The value of a comment line "KEY: VALUE" in the report's header; `data` is NULL if it has none.
 weft_text report_key(const Report *report, const char *key);
-// For a run of several reports: has each input decode only once the tables that many of them read.
-bool reports_keep_tables(const Catalog *catalog, weft_error *error);
-// Findings draw on other reports. This runs those once and keeps their rows for both uses.
-bool reports_keep_shared(Reports *reports, const Catalog *catalog, Engine *engine, Arena *arena,
-                         weft_error *error);
 
 static inline const char *report_query(const Report *report) {
     return report->kept ? report->kept : report->sql;

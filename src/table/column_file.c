@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "io/file.h"
+#include "table/text_memo.h"
 
 #define WRITE_SIZE (256 * KIB)
 
@@ -22,23 +23,26 @@ static bool needs_codes(const Column *column) {
     return column->texts && !column->def->names;
 }
 
-bool column_file_code(ColumnFile *file, weft_text text, uint32_t *code) {
+// NULL when memory runs out.
+static uint32_t *code_of(ColumnFile *file, weft_text text) {
     bool is_new;
-    uint32_t *known = map_put(&file->codes, text, sizeof *known, &is_new);
-    if (!known)
-        return false;
-    if (is_new)
-        *known = (uint32_t)file->texts.count;
-    *code = *known;
-    return !is_new || vec_push(&file->texts, map_key(&file->codes, *known));
+    uint32_t *code = map_put(&file->codes, text, sizeof *code, &is_new);
+    if (!code || !is_new)
+        return code;
+    *code = (uint32_t)file->texts.count;
+    return vec_push(&file->texts, map_key(&file->codes, *code)) ? code : NULL;
 }
 
-static bool encode_texts(ColumnFile *file, const Column *column, size_t rows, weft_value *codes) {
-    uint32_t code = 0;
+bool column_file_encode(ColumnFile *file, const Column *column, size_t rows, weft_value *codes) {
+    TextMemo memo = {0};
     for (size_t row = 0; row < rows; row++) {
-        if (column->valid[row] && !column_file_code(file, column->texts[row], &code))
+        codes[row].u = NO_CODE;
+        if (!column->valid[row])
+            continue;
+        TextNote *note = text_note(&memo, column->texts[row]);
+        if (!note->found && !(note->found = code_of(file, note->text)))
             return false;
-        codes[row].u = code;
+        codes[row].u = *(const uint32_t *)note->found;
     }
     return true;
 }
@@ -86,7 +90,7 @@ static bool add_block(ColumnFile *file, const Batch *batch, bool has_codes, weft
             continue;
         weft_value codes[BATCH_ROWS];
         const weft_value *values = has_codes || !needs_codes(column) ? column->values : codes;
-        if (values == codes && !encode_texts(file, column, batch->rows, codes))
+        if (values == codes && !column_file_encode(file, column, batch->rows, codes))
             return fail_memory(error);
         layouts[i] = lay_out(values, column->valid, batch->rows);
         layouts[i].offset = (uint32_t)(out->size - start);

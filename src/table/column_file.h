@@ -6,6 +6,7 @@
 #include "table/batch.h"
 
 #define MAX_FILED_COLUMNS 24
+#define NO_CODE UINT32_MAX
 
 // Set `column_count` in a zeroed one. Columns go by their place in the table, and none is a list.
 typedef struct ColumnFile {
@@ -18,8 +19,8 @@ typedef struct ColumnFile {
     VEC(weft_text) texts; // by code
 } ColumnFile;
 
-// Codes count from 0 in the order that texts are first met. False when memory runs out.
-bool column_file_code(ColumnFile *file, weft_text text, uint32_t *code);
+// Gives the code of each row's text, or NO_CODE for NULL. False when memory runs out.
+bool column_file_encode(ColumnFile *file, const Column *column, size_t rows, weft_value *codes);
 // Columns that the batch lacks read as NULL.
 bool column_file_add(ColumnFile *file, const Batch *batch, weft_error *error);
 // Adds and clears a batch whose text columns hold codes as their values.

@@ -1,34 +1,57 @@
 #include "table/kept.h"
 
 #include "table/column_file.h"
-#include "table/reader.h"
+#include "table/pass.h"
+
+typedef struct Place {
+    uint64_t part;
+    size_t block;
+} Place;
 
 typedef struct Kept {
     Table original, copy;
-    const int *columns;
+    int columns[MAX_FILED_COLUMNS];
     size_t count;
     pthread_mutex_t lock;
     bool is_made;
     ColumnFile file;
+    VEC(Place) places; // of its blocks, in the order of the table
     int64_t offset_ns; // that the copy's times have
 } Kept;
 
-static bool add_batch(void *file, const Batch *batch, weft_error *error) {
-    return column_file_add(file, batch, error);
+static bool add_batch(void *context, uint64_t part, const Batch *batch, weft_error *error) {
+    Kept *kept = context;
+    return (vec_push(&kept->places, (Place){part, kept->file.blocks.count}) ||
+            fail_memory(error)) &&
+           column_file_add(&kept->file, batch, error);
+}
+
+static int compare_places(const void *left, const void *right) {
+    const Place *a = left, *b = right;
+    return a->part != b->part ? COMPARE(a->part, b->part) : COMPARE(a->block, b->block);
+}
+
+static void drop_copy(Kept *kept) {
+    column_file_close(&kept->file);
+    vec_free(&kept->places);
+}
+
+static bool make_copy(Kept *kept, weft_error *error) {
+    kept->offset_ns = kept->original.trace->offset_ns;
+    kept->is_made =
+        table_visit_parts(&kept->original, kept->columns, kept->count, add_batch, kept, error) &&
+        column_file_finish(&kept->file, NULL, error);
+    if (kept->is_made)
+        vec_sort(&kept->places, compare_places);
+    else
+        drop_copy(kept);
+    return kept->is_made;
 }
 
 static bool start(Scan *scan, weft_error *error) {
     Kept *kept = scan->table->data;
     pthread_mutex_lock(&kept->lock);
-    if (!kept->is_made) {
-        kept->offset_ns = scan->trace->offset_ns;
-        kept->is_made = table_visit(&kept->original, kept->columns, kept->count, add_batch,
-                                    &kept->file, error) &&
-                        column_file_finish(&kept->file, NULL, error);
-        if (!kept->is_made)
-            column_file_close(&kept->file);
-    }
-    bool ok = kept->is_made;
+    bool ok = kept->is_made || make_copy(kept, error);
     pthread_mutex_unlock(&kept->lock);
     return ok;
 }
@@ -42,7 +65,7 @@ static Step claim(Worker *worker, weft_error *error) {
 // Takes off what the first scan added to ids and times, because this scan adds it again.
 static Step fill(Worker *worker, Batch *batch, weft_error *error) {
     const Kept *kept = worker->scan->table->data;
-    if (!column_file_read(&kept->file, worker->part, batch, error))
+    if (!column_file_read(&kept->file, kept->places.items[worker->part].block, batch, error))
         return STEP_FAILED;
     for (size_t i = 0; i < batch->column_count; i++) {
         Column *column = &batch->columns[i];
@@ -57,18 +80,20 @@ static Step fill(Worker *worker, Batch *batch, weft_error *error) {
 
 static const ScanOps OPS = {.start = start, .claim = claim, .fill = fill};
 
-bool table_keep(Table *table, const int *columns, size_t count) {
-    if (!table->ops || table->kept)
+bool table_keep(Table *table, uint32_t columns) {
+    if (!table->ops || table->kept || table->column_count > MAX_FILED_COLUMNS)
         return true;
     Kept *kept = malloc(sizeof *kept);
     if (!kept)
         return false;
     *kept = (Kept){.original = *table,
                    .copy = *table,
-                   .columns = columns,
-                   .count = count,
+
                    .lock = PTHREAD_MUTEX_INITIALIZER,
                    .file.column_count = table->column_count - 1};
+    for (size_t i = 0; i < kept->file.column_count; i++)
+        if (columns >> i & 1)
+            kept->columns[kept->count++] = (int)i;
     kept->copy.ops = &OPS;
     kept->copy.data = kept;
     table->kept = kept;
@@ -91,7 +116,7 @@ const Table *table_to_scan(const Table *table, const int *picked, size_t count) 
 
 void table_drop_kept(Table *table) {
     if (table->kept)
-        column_file_close(&table->kept->file);
+        drop_copy(table->kept);
     free(table->kept);
     table->kept = NULL;
 }

@@ -28,12 +28,6 @@ typedef struct Finder {
 // The second key of the sorts that join.
 enum { CALL_FIRST, OTHER_SECOND };
 
-// False when memory runs out.
-static bool keep_text(GpuSteps *steps, weft_text text, uint32_t *code) {
-    *code = NO_CODE;
-    return !text.data || column_file_code(&steps->file, text, code);
-}
-
 static const GpuThread *keep_thread(GpuSteps *steps, int64_t pid, int64_t tid) {
     int64_t key[] = {pid, tid};
     bool is_new;
@@ -84,13 +78,17 @@ static const int CALL_PICKS[] = {
 
 static bool add_calls(void *context, const Batch *batch, weft_error *error) {
     const Finder *finder = context;
+    weft_value names[BATCH_ROWS];
+    if (!column_file_encode(&finder->steps->file, &batch->columns[3], batch->rows, names))
+        return fail_memory(error);
     for (size_t row = 0; row < batch->rows; row++) {
         const GpuThread *caller =
             keep_thread(finder->steps, batch_int(batch, 4, row), batch_int(batch, 5, row));
         Call call = {.ts = own_time(finder, batch_int(batch, 1, row)),
                      .dur = batch_int(batch, 2, row),
+                     .name = (uint32_t)names[row].u,
                      .role = launch_role(batch_text(batch, 7, row))};
-        if (!caller || !keep_text(finder->steps, batch_text(batch, 3, row), &call.name))
+        if (!caller)
             return fail_memory(error);
         call.caller = caller->index;
         SortKey key = finder->by_correlation
@@ -108,14 +106,19 @@ static const int WORK_PICKS[] = {OP_SLICE_ID, OP_TS,     OP_DUR,    OP_KIND,    
 
 static bool add_work(void *context, const Batch *batch, weft_error *error) {
     const Finder *finder = context;
+    weft_value kinds[BATCH_ROWS], names[BATCH_ROWS];
+    if (!column_file_encode(&finder->steps->file, &batch->columns[3], batch->rows, kinds) ||
+        !column_file_encode(&finder->steps->file, &batch->columns[4], batch->rows, names))
+        return fail_memory(error);
     for (size_t row = 0; row < batch->rows; row++) {
         const GpuStream *stream = keep_stream(finder->steps, batch_int(batch, 5, row),
                                               batch_int(batch, 6, row), batch_int(batch, 7, row));
         Work work = {.ts = own_time(finder, batch_int(batch, 1, row)),
                      .dur = batch_int(batch, 2, row),
-                     .slice_id = id_at(batch, 0, row)};
-        if (!stream || !keep_text(finder->steps, batch_text(batch, 3, row), &work.kind) ||
-            !keep_text(finder->steps, batch_text(batch, 4, row), &work.name))
+                     .slice_id = id_at(batch, 0, row),
+                     .kind = (uint32_t)kinds[row].u,
+                     .name = (uint32_t)names[row].u};
+        if (!stream)
             return fail_memory(error);
         work.stream = stream->index;
         SortKey key = finder->by_correlation

@@ -3,8 +3,6 @@
 
 #include "timeline/gpu_steps.h"
 
-#define NO_CODE UINT32_MAX
-
 // A step as it is sorted, by start and slice id. Texts are codes of the steps' file, and threads
 // and streams are places in their maps. What is not known is UNKNOWN or NO_CODE.
 typedef struct GpuStep {

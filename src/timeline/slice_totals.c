@@ -2,6 +2,7 @@
 
 #include "io/sorter.h"
 #include "table/reader.h"
+#include "table/text_memo.h"
 #include "timeline/depth.h"
 
 enum { TOTAL_NAME, TOTAL_COUNT, TOTAL_TIME, TOTAL_NESTED, TOTAL_MAX };
@@ -51,9 +52,11 @@ static void add_time(int64_t *sum, int64_t dur) {
 }
 
 // NULL when memory runs out.
-static Total *count_slice(Totals *totals, weft_text name, int64_t dur) {
-    Total *total =
-        name.data ? map_put(&totals->by_name, name, sizeof *total, NULL) : &totals->unnamed;
+static Total *count_slice(Totals *totals, TextNote *name, int64_t dur) {
+    if (!name->found)
+        name->found = name->text.data ? map_put(&totals->by_name, name->text, sizeof(Total), NULL)
+                                      : &totals->unnamed;
+    Total *total = name->found;
     if (total) {
         total->longest = total->count++ ? MAX(total->longest, dur) : dur;
         add_time(&total->time, dur);
@@ -98,11 +101,13 @@ static bool place_by_time(Totals *totals, SortKey key, Placed slice, weft_error 
 
 static bool add_slices(void *context, const Batch *batch, weft_error *error) {
     Totals *totals = context;
+    TextMemo names = {0};
     for (size_t row = 0; row < batch->rows; row++) {
         SortKey key = {batch_int(batch, PICKED_TRACK, row), batch_int(batch, PICKED_TS, row), 0};
         Placed slice = {NULL, batch_int(batch, PICKED_DUR, row)};
         if (slice.dur != UNKNOWN) {
-            slice.total = count_slice(totals, batch_text(batch, PICKED_NAME, row), slice.dur);
+            slice.total = count_slice(
+                totals, text_note(&names, batch_text(batch, PICKED_NAME, row)), slice.dur);
             if (!slice.total)
                 return fail_memory(error);
         }

@@ -8,9 +8,9 @@ SELECT finding FROM (
     FROM gpu_usage HAVING sum(span_ns) > 0
     UNION ALL (
         SELECT 2, format('The costliest kernel takes {:.0f}% of all kernel time, in {:,} launch{}: {}',
-                         100 * sum(dur) / sum(sum(dur)) OVER (), count(*), if(count(*) > 1, 'es', ''),
+                         100 * total_ns::HUGEINT / sum(total_ns) OVER (), count, if(count > 1, 'es', ''),
                          if(length(name) > 100, left(name, 100) || '…', name))
-        FROM gpu_op WHERE kind = 'kernel' GROUP BY name HAVING sum(dur) > 0 ORDER BY sum(dur) DESC, name LIMIT 1
+        FROM report_gpu_kernels WHERE total_ns > 0 ORDER BY total_ns DESC, name LIMIT 1
     )
 )
 ORDER BY place

@@ -10,10 +10,17 @@ WITH longest AS MATERIALIZED (
     WHERE gap_ns > 0
     ORDER BY gap_ns DESC, gpu_step.ts, slice_id
     LIMIT 100
+), scale AS MATERIALIZED (
+    SELECT (max(ts + dur) - min(ts)) // 4096 + 1 AS width, min(dur) // 10 AS least_ns FROM longest
+), nearby AS ( -- a call inside one window of time can meet only the gaps that touch that window
+    FROM gpu_call, scale
+    WHERE dur > least_ns
+      AND (ts // width <> (ts + dur) // width
+           OR ts // width IN (SELECT unnest(generate_series(ts // width, (ts + dur) // width)) FROM longest, scale))
 ), meanwhile AS (
     SELECT next_slice_id,
            max((least(gap.ts + gap.dur, call.ts + call.dur) - greatest(gap.ts, call.ts), call.name)) AS best
-    FROM (FROM gpu_call WHERE dur > (SELECT min(dur) // 10 FROM longest)) AS call
+    FROM nearby AS call
     JOIN longest AS gap ON call.ts < gap.ts + gap.dur AND call.ts + call.dur > gap.ts
     WHERE gap.trace_id - call.trace_id = 0 -- as an equality, this would pair each call with every gap
       AND coalesce(gap.pid = call.pid, true)

@@ -1,0 +1,141 @@
+#include "reports/prepare.h"
+
+#include "table/kept.h"
+#include "timeline/tables.h"
+
+#define BIT(column) (UINT32_C(1) << (column))
+
+// The columns that the built-in reports, and the tables behind them, read.
+static const struct {
+    const char *table;
+    const char *shared_with; // several reports read it only where the trace also has this
+    uint32_t columns;
+} KEPT[] = {
+    {"sched", "sched",
+     BIT(RUN_TS) | BIT(RUN_DUR) | BIT(RUN_CPU) | BIT(RUN_UTID) | BIT(RUN_TID) | BIT(RUN_END_STATE)},
+    {"gpu_op", "gpu_op",
+     BIT(OP_TS) | BIT(OP_DUR) | BIT(OP_KIND) | BIT(OP_NAME) | BIT(OP_PID) | BIT(OP_DEVICE) |
+         BIT(OP_STREAM) | BIT(OP_CORRELATION_ID) | BIT(OP_BYTES) | BIT(OP_COPY_KIND) |
+         BIT(OP_SLICE_ID)},
+    {"gpu_call", "gpu_call", ~BIT(CALL_RETURN_VALUE)},
+    {"slice", "gpu_op",
+     BIT(SLICE_TS) | BIT(SLICE_DUR) | BIT(SLICE_NAME) | BIT(SLICE_CATEGORY) | BIT(SLICE_TRACK_ID) |
+         BIT(SLICE_UTID)},
+};
+
+// Each is worked out, mostly on one thread, when its first scan opens.
+static const char *const SLOW_TABLES[] = {"gpu_step", "gpu_usage", "gpu_enclosed", "cpu_wakeup"};
+
+typedef struct Ahead {
+    const Catalog *catalog;
+    bool is_wanted[COUNT_OF(SLOW_TABLES)];
+    atomic_bool is_done;
+} Ahead;
+
+// A report that runs alone needs a copy only of a table that it reads twice, and only of the
+// columns that it names. A wrong guess costs time and nothing else.
+static uint32_t columns_read_twice(const Report *report, const Table *table) {
+    size_t reads = 0;
+    for (const char *at = report->sql; (at = strstr(at, "FROM ")); at++)
+        reads += text_starts_with(text_of(at + strlen("FROM ")), table->name);
+    uint32_t columns = reads > 1; // count(*) asks for the first
+    for (size_t i = 0; reads > 1 && i < MIN(table->column_count, 32); i++)
+        columns |= strstr(report->sql, table->columns[i].name) ? BIT(i) : 0;
+    return columns;
+}
+
+static bool keep_tables(const Reports *reports, const Trace *trace) {
+    for (size_t i = 0; i < COUNT_OF(KEPT); i++) {
+        Table *table = trace_table(trace, KEPT[i].table);
+        const Table *other = trace_table(trace, KEPT[i].shared_with);
+        if (!table || !other)
+            return false;
+        uint32_t columns = KEPT[i].columns;
+        if (reports->count == 1)
+            columns &= columns_read_twice(reports->items, table);
+        if (columns && other->ops && !table_keep(table, columns))
+            return false;
+    }
+    Table *wakeups = trace_table(trace, "cpu_wakeup"); // which every scan would work out anew
+    return wakeups && (reports->count == 1 || table_keep(wakeups, UINT32_MAX));
+}
+
+bool reports_keep_tables(const Reports *reports, const Catalog *catalog, weft_error *error) {
+    for (size_t i = 0; i < catalog->traces.count; i++)
+        if (!keep_tables(reports, catalog->traces.items[i]))
+            return fail_memory(error);
+    return true;
+}
+
+static bool is_read(const Reports *reports, const Catalog *catalog, const char *name,
+                    bool by_findings) {
+    for (const Report *user = reports->items; user < reports->items + reports->count; user++)
+        if ((user->is_findings || !by_findings) && strstr(user->sql, name) &&
+            report_applies(user, catalog))
+            return true;
+    return false;
+}
+
+// What fails here fails again in its report, where that is told.
+static void *work_out_slow_tables(void *argument) {
+    Ahead *ahead = argument;
+    for (size_t i = 0; i < COUNT_OF(SLOW_TABLES); i++) {
+        for (size_t input = 0; ahead->is_wanted[i] && input < ahead->catalog->traces.count;
+             input++) {
+            const Table *table = trace_table(ahead->catalog->traces.items[input], SLOW_TABLES[i]);
+            if (table)
+                scan_close(scan_open(table, NULL, 0, &(weft_error){0}));
+        }
+    }
+    ahead->is_done = true;
+    return NULL;
+}
+
+static bool reads_slow_table(const Report *report) {
+    for (size_t i = 0; i < COUNT_OF(SLOW_TABLES); i++)
+        if (strstr(report->sql, SLOW_TABLES[i]))
+            return true;
+    return false;
+}
+
+// NULL for one that is not to be kept, or when memory runs out.
+static const char *view_to_keep(const Report *report, const Catalog *catalog, Arena *arena) {
+    if (report->kept || report->is_findings || !report_applies(report, catalog))
+        return NULL;
+    return arena_printf(arena, "%s%s", report->is_plot ? PLOT_PREFIX : REPORT_PREFIX, report->name);
+}
+
+// A report that fails here fails again in its turn.
+static void keep_rows(Report *report, const char *view, Engine *engine, Arena *arena) {
+    const char *keeping = arena_printf(
+        arena, "CREATE TABLE kept_%s AS FROM %s; CREATE OR REPLACE VIEW %s AS FROM kept_%s", view,
+        view, view, view);
+    if (keeping && engine_run(engine, keeping, NULL, NULL, &(weft_error){0}))
+        report->kept = arena_printf(arena, "FROM %s", view);
+}
+
+// From the last, which reads the slices that the slow tables will want last.
+static void run_meanwhile(Reports *reports, const Ahead *ahead, Engine *engine, Arena *arena) {
+    for (size_t i = reports->count; i-- > 0 && !ahead->is_done;) {
+        const char *view = view_to_keep(&reports->items[i], ahead->catalog, arena);
+        if (view && !reads_slow_table(&reports->items[i]))
+            keep_rows(&reports->items[i], view, engine, arena);
+    }
+}
+
+void reports_run_ahead(Reports *reports, const Catalog *catalog, Engine *engine, Arena *arena) {
+    Ahead ahead = {.catalog = catalog};
+    for (size_t i = 0; i < COUNT_OF(SLOW_TABLES); i++)
+        ahead.is_wanted[i] = is_read(reports, catalog, SLOW_TABLES[i], false);
+    pthread_t thread;
+    if (catalog->traces.count && catalog->traces.items[0]->threads > 1 &&
+        pthread_create(&thread, NULL, work_out_slow_tables, &ahead) == 0) {
+        run_meanwhile(reports, &ahead, engine, arena);
+        pthread_join(thread, NULL);
+    }
+    for (Report *report = reports->items; report < reports->items + reports->count; report++) {
+        const char *view = view_to_keep(report, catalog, arena);
+        if (view && is_read(reports, catalog, view, true))
+            keep_rows(report, view, engine, arena);
+    }
+}
