@@ -17,6 +17,8 @@ static const struct {
      BIT(OP_TS) | BIT(OP_DUR) | BIT(OP_KIND) | BIT(OP_NAME) | BIT(OP_PID) | BIT(OP_DEVICE) |
          BIT(OP_STREAM) | BIT(OP_CORRELATION_ID) | BIT(OP_BYTES) | BIT(OP_COPY_KIND) |
          BIT(OP_SLICE_ID)},
+    {"event", "counter", BIT(EVENT_TS) | BIT(EVENT_NAME)},
+    {"counter", "event", BIT(COUNTER_TS) | BIT(COUNTER_TRACK_ID) | BIT(COUNTER_VALUE)},
     {"gpu_call", "gpu_call", ~BIT(CALL_RETURN_VALUE)},
     {"slice", "gpu_op",
      BIT(SLICE_TS) | BIT(SLICE_DUR) | BIT(SLICE_NAME) | BIT(SLICE_CATEGORY) | BIT(SLICE_TRACK_ID) |
@@ -123,12 +125,27 @@ static void run_meanwhile(Reports *reports, const Ahead *ahead, Engine *engine, 
     }
 }
 
+// False if there is none.
+static bool choose_slow_tables(Ahead *ahead, const Reports *reports) {
+    bool has_some = false;
+    for (size_t i = 0; i < COUNT_OF(SLOW_TABLES); i++)
+        has_some |= ahead->is_wanted[i] = is_read(reports, ahead->catalog, SLOW_TABLES[i], false);
+    return has_some;
+}
+
+static bool survey_all(const Catalog *catalog) {
+    for (size_t i = 0; i < catalog->traces.count; i++)
+        if (!trace_survey(catalog->traces.items[i], &(weft_error){0}))
+            return false;
+    return true;
+}
+
 void reports_run_ahead(Reports *reports, const Catalog *catalog, Engine *engine, Arena *arena) {
     Ahead ahead = {.catalog = catalog};
-    for (size_t i = 0; i < COUNT_OF(SLOW_TABLES); i++)
-        ahead.is_wanted[i] = is_read(reports, catalog, SLOW_TABLES[i], false);
     pthread_t thread;
-    if (catalog->traces.count && catalog->traces.items[0]->threads > 1 &&
+    // The slow tables need the survey, which may find that their reports do not apply after all.
+    if (choose_slow_tables(&ahead, reports) && survey_all(catalog) &&
+        choose_slow_tables(&ahead, reports) && catalog->traces.items[0]->threads > 1 &&
         pthread_create(&thread, NULL, work_out_slow_tables, &ahead) == 0) {
         run_meanwhile(reports, &ahead, engine, arena);
         pthread_join(thread, NULL);

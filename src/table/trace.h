@@ -26,6 +26,9 @@ typedef struct weft_table {
     bool is_analysis;   // worked out on request, so `info` does not count its rows
     bool is_derived;    // an analysis of the common tables, so it is not exported
     struct Kept *kept;  // see kept.h
+    // May be NULL. For a consumer's own copy of `event`: by the code of its name, whether it reads
+    // an event's fields. A format may leave the others' NULL.
+    const bool *wants_fields;
 } Table;
 
 typedef struct Fact {

@@ -54,14 +54,6 @@ static bool is_wake(weft_text name) {
     return false;
 }
 
-static bool may_have_wakes(const Table *events) {
-    const Names *names = events->columns[EVENT_NAME].names;
-    for (size_t i = 0; names && i < names->count; i++)
-        if (is_wake(text_of(names->items[i])))
-            return true;
-    return !names;
-}
-
 static int64_t integer_of(weft_text text) {
     bool is_negative = text_starts_with(text, "-");
     uint64_t size;
@@ -136,6 +128,19 @@ static bool add_wakes(void *context, const Batch *batch, weft_error *error) {
             return false;
     }
     return true;
+}
+
+// Where the names are known, no other event's fields are printed, and without a wake none is read.
+static bool find_wakes(Waits *waits, Table events, weft_error *error) {
+    const Names *names = events.columns[EVENT_NAME].names;
+    bool *wanted = names ? calloc(names->count + 1, sizeof *wanted) : NULL, may_have_some = !wanted;
+    for (size_t i = 0; wanted && i < names->count; i++)
+        may_have_some |= wanted[i] = is_wake(text_of(names->items[i]));
+    events.wants_fields = wanted;
+    bool ok = !may_have_some ||
+              table_visit(&events, WAKE_PICKS, COUNT_OF(WAKE_PICKS), add_wakes, waits, error);
+    free(wanted);
+    return ok;
 }
 
 static const int RUN_PICKS[] = {RUN_TS, RUN_CPU, RUN_TID, RUN_DUR, RUN_UTID, RUN_END_STATE};
@@ -217,15 +222,16 @@ static bool start(Scan *scan, weft_error *error) {
                 *runs = trace_table(scan->trace, "sched");
     if (!events || !runs)
         return fail_memory(error);
-    if (!runs->ops || !may_have_wakes(events))
+    if (!runs->ops)
         return true;
     *waits = (Waits){.trace = scan->trace,
                      .points = sorter_open(SORTER_MEMORY / 2, error),
                      .batch = batch_create_whole(COLUMNS, COUNT_OF(COLUMNS)),
                      .file.column_count = COUNT_OF(COLUMNS)};
     bool ok = waits->points && (waits->batch || fail_memory(error)) &&
-              table_visit(events, WAKE_PICKS, COUNT_OF(WAKE_PICKS), add_wakes, waits, error) &&
-              table_visit(runs, RUN_PICKS, COUNT_OF(RUN_PICKS), add_runs, waits, error) &&
+              find_wakes(waits, *events, error) &&
+              (!map_count(&waits->sleepers) ||
+               table_visit(runs, RUN_PICKS, COUNT_OF(RUN_PICKS), add_runs, waits, error)) &&
               sweep(waits, error);
     sorter_close(waits->points);
     batch_destroy(waits->batch);

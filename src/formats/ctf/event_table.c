@@ -8,15 +8,18 @@ static bool put_details(Worker *worker, const CtfEvent *event, Batch *batch, wef
     CtfWalk *walk = worker->own;
     CtfRecord *record = &walk->record;
     const CtfEventClass *class = event->class;
-    bool needs_event = batch->wanted[EVENT_FIELDS] || batch->wanted[EVENT_TID] ||
-                       batch->wanted[EVENT_PID] || class->os->cpu >= (int)class->first_context;
+    const bool *wants_fields = worker->scan->table->wants_fields;
+    bool needs_fields =
+        batch->wanted[EVENT_FIELDS] && (!wants_fields || wants_fields[class->name_code]);
+    bool needs_event = needs_fields || batch->wanted[EVENT_TID] || batch->wanted[EVENT_PID] ||
+                       class->os->cpu >= (int)class->first_context;
     (needs_event ? ctf_record_read : ctf_record_enter)(record, &walk->chunk, event);
     put_known(batch, EVENT_CPU, ctf_cpu(record));
     if (needs_event) {
         put_known(batch, EVENT_TID, ctf_member_id(record, class->os->self.tid));
         put_known(batch, EVENT_PID, ctf_pid(record));
     }
-    if (batch->wanted[EVENT_FIELDS]) {
+    if (needs_fields) {
         walk->text.size = 0;
         ctf_print_json_fields(&walk->text, record);
         put_text(batch, EVENT_FIELDS, buffer_text(&walk->text));

@@ -99,7 +99,8 @@ static void put_common(Replay *replay, Batch *batch, const KernelEvent *event, i
         if (thread && thread->parent.kind == ENTITY_PROCESS)
             put_int(batch, EVENT_PID, thread->parent.first);
     }
-    if (batch->wanted[EVENT_FIELDS]) {
+    const bool *wants_fields = replay->scan->table->wants_fields;
+    if (batch->wanted[EVENT_FIELDS] && (!wants_fields || wants_fields[event->layout->code])) {
         Buffer *json = &replay->args;
         json->size = 0;
         buffer_add_char(json, '{');
