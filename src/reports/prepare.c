@@ -93,11 +93,12 @@ static void *work_out_slow_tables(void *argument) {
     return NULL;
 }
 
-static bool reads_slow_table(const Report *report) {
-    for (size_t i = 0; i < COUNT_OF(SLOW_TABLES); i++)
-        if (strstr(report->sql, SLOW_TABLES[i]))
-            return true;
-    return false;
+// How many of them, in their order, must be done before it can run.
+static size_t slow_tables_needed(const Report *report) {
+    size_t count = COUNT_OF(SLOW_TABLES);
+    while (count && !strstr(report->sql, SLOW_TABLES[count - 1]))
+        count--;
+    return count;
 }
 
 // NULL for one that is not to be kept, or when memory runs out.
@@ -116,12 +117,18 @@ static void keep_rows(Report *report, const char *view, Engine *engine, Arena *a
         report->kept = arena_printf(arena, "FROM %s", view);
 }
 
-// From the last, which reads the slices that the slow tables will want last.
+// First the reports that need no slow table, then those that need only the first, and so on. Each
+// round goes from the last report, which reads the slices while the other thread reads the rest.
 static void run_meanwhile(Reports *reports, const Ahead *ahead, Engine *engine, Arena *arena) {
-    for (size_t i = reports->count; i-- > 0 && !ahead->is_done;) {
-        const char *view = view_to_keep(&reports->items[i], ahead->catalog, arena);
-        if (view && !reads_slow_table(&reports->items[i]))
-            keep_rows(&reports->items[i], view, engine, arena);
+    for (size_t round = 0; round < COUNT_OF(SLOW_TABLES); round++) {
+        for (size_t i = reports->count; i-- > 0 && !ahead->is_done;) {
+            Report *report = &reports->items[i];
+            const char *view = slow_tables_needed(report) == round
+                                   ? view_to_keep(report, ahead->catalog, arena)
+                                   : NULL;
+            if (view)
+                keep_rows(report, view, engine, arena);
+        }
     }
 }
 

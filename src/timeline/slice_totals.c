@@ -39,7 +39,7 @@ typedef struct Track {
 } Track;
 
 typedef struct Totals {
-    bool nests_by_time;
+    bool nests_by_time; // then `depth`, which would cost two more sorts, is not read
     Map by_name, tracks;
     Total unnamed;
     bool must_repeat; // a track turned out not to be in order
@@ -113,11 +113,15 @@ static bool add_slices(void *context, const Batch *batch, weft_error *error) {
         }
         if (key.first == UNKNOWN || key.second == UNKNOWN || (slice.total && slice.dur <= 0))
             continue;
-        key.third = totals->nests_by_time ? ~slice_end(key.second, slice.dur)
-                                          : batch_int(batch, PICKED_DEPTH, row);
-        if (totals->nests_by_time
-                ? !place_by_time(totals, key, slice, error)
-                : key.third >= 0 && !sorter_add(totals->slices, key, KEY_OF(slice), error))
+        bool ok;
+        if (totals->nests_by_time) {
+            key.third = ~slice_end(key.second, slice.dur);
+            ok = place_by_time(totals, key, slice, error);
+        } else {
+            key.third = batch_int(batch, PICKED_DEPTH, row);
+            ok = key.third < 0 || sorter_add(totals->slices, key, KEY_OF(slice), error);
+        }
+        if (!ok)
             return false;
     }
     return true;
