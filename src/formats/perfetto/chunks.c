@@ -1,8 +1,11 @@
 #include "formats/perfetto/chunks.h"
 
-#include <time.h>
+#include <stdatomic.h>
+
+#include "base/clock.h"
 
 #define PATIENCE_NS 1000000 // for a thread whose turn it is, but which may be busy elsewhere
+#define SPIN_NS 100000 // most waits are shorter, and shorter too than falling asleep and waking
 #define MAX_HELPERS 6
 #define SLOTS_PER_THREAD 4
 #define MAX_SLOTS ((MAX_HELPERS + 1) * SLOTS_PER_THREAD)
@@ -25,7 +28,8 @@ struct Chunks {
 
     pthread_mutex_t lock;
     pthread_cond_t changed, has_work; // the second for helpers that takers stand in for
-    size_t begun, given, released;    // counts of chunks
+    _Atomic size_t changes;
+    size_t begun, given, finished, released; // counts of chunks
     bool is_framing, has_ended, is_stopping;
 
     size_t takers;
@@ -39,6 +43,31 @@ struct Chunks {
     size_t helper_count, slot_count;
     Slot slots[MAX_SLOTS], *queue[MAX_SLOTS];
 };
+
+// With the lock held.
+static void announce(Chunks *chunks) {
+    chunks->changes++;
+    pthread_cond_broadcast(&chunks->changed);
+}
+
+// Gives up the lock until something changes. False if that took too long.
+static bool await_change(Chunks *chunks, int64_t since_ns) {
+    size_t seen = chunks->changes;
+    pthread_mutex_unlock(&chunks->lock);
+    while (chunks->changes == seen && clock_ns(CLOCK_MONOTONIC) - since_ns < SPIN_NS)
+        continue;
+    while (pthread_mutex_trylock(&chunks->lock) != 0) {
+        if (clock_ns(CLOCK_MONOTONIC) - since_ns >= SPIN_NS) {
+            pthread_mutex_lock(&chunks->lock);
+            break;
+        }
+    }
+    int64_t until = since_ns + PATIENCE_NS;
+    return chunks->changes != seen ||
+           pthread_cond_timedwait(
+               &chunks->changed, &chunks->lock,
+               &(struct timespec){until / NS_PER_SECOND, until % NS_PER_SECOND}) == 0;
+}
 
 static bool can_begin(const Chunks *chunks) {
     return !chunks->is_framing && !chunks->has_ended &&
@@ -110,7 +139,7 @@ static void prepare_one(Chunks *chunks) {
     pthread_mutex_lock(&chunks->lock);
     chunks->is_framing = false;
     chunks->has_ended = !has_packets;
-    pthread_cond_broadcast(&chunks->changed);
+    announce(chunks);
     pthread_mutex_unlock(&chunks->lock);
     if (has_packets && request->places)
         has_packets = packet_block_read(&chunk->block, request->input,
@@ -119,7 +148,7 @@ static void prepare_one(Chunks *chunks) {
         (void)fail_memory(&slot->error);
     pthread_mutex_lock(&chunks->lock);
     slot->is_ready = true;
-    pthread_cond_broadcast(&chunks->changed);
+    announce(chunks);
 }
 
 void chunks_count_taker(Chunks *chunks, int change) {
@@ -132,20 +161,24 @@ void chunks_count_taker(Chunks *chunks, int change) {
 size_t chunks_prepare(Chunks *chunks) {
     pthread_mutex_lock(&chunks->lock);
     while (chunks->is_framing)
-        pthread_cond_wait(&chunks->changed, &chunks->lock);
+        await_change(chunks, clock_ns(CLOCK_MONOTONIC));
     size_t number = chunks->begun;
     // With helpers at work there are chunks that no taker will come for.
     bool prepares = can_begin(chunks) && (chunks->take || chunks->takers > chunks->helper_count);
     if (prepares)
         prepare_one(chunks);
-    struct timespec until;
-    clock_gettime(CLOCK_REALTIME, &until);
-    until.tv_sec += (until.tv_nsec + PATIENCE_NS) / NS_PER_SECOND;
-    until.tv_nsec = (until.tv_nsec + PATIENCE_NS) % NS_PER_SECOND;
-    for (bool waits = prepares; waits && chunks->given < number && !chunks->has_ended;)
-        waits = pthread_cond_timedwait(&chunks->changed, &chunks->lock, &until) == 0;
+    int64_t since_ns = clock_ns(CLOCK_MONOTONIC);
+    for (bool waits = prepares; waits && chunks->finished < number && !chunks->has_ended;)
+        waits = await_change(chunks, since_ns);
     pthread_mutex_unlock(&chunks->lock);
     return prepares ? number + 1 : 0;
+}
+
+void chunks_end_turn(Chunks *chunks) {
+    pthread_mutex_lock(&chunks->lock);
+    chunks->finished = chunks->given;
+    announce(chunks);
+    pthread_mutex_unlock(&chunks->lock);
 }
 
 size_t chunks_given(const Chunks *chunks) {
@@ -161,6 +194,7 @@ static void take_turns(Chunks *chunks) {
             chunks->has_taken_all = !chunks->take(chunks->context);
         more = !chunks->has_taken_all;
         pthread_mutex_unlock(&chunks->turn);
+        chunks_end_turn(chunks);
     }
 }
 
@@ -168,7 +202,7 @@ void chunks_take_all(Chunks *chunks, ChunkTaker *take, void *context) {
     pthread_mutex_lock(&chunks->lock);
     chunks->take = take;
     chunks->context = context;
-    pthread_cond_broadcast(&chunks->changed);
+    announce(chunks);
     pthread_cond_broadcast(&chunks->has_work);
     pthread_mutex_unlock(&chunks->lock);
     take_turns(chunks);
@@ -202,7 +236,6 @@ Chunks *chunks_open(const ChunkRequest *request, weft_error *error) {
         .request = *request,
         .packets = packets_open(request->input, request->log, error),
         .lock = PTHREAD_MUTEX_INITIALIZER,
-        .changed = PTHREAD_COND_INITIALIZER,
         .has_work = PTHREAD_COND_INITIALIZER,
         .turn = PTHREAD_MUTEX_INITIALIZER,
         .slot_count = helpers ? (helpers + 1) * SLOTS_PER_THREAD : 1,
@@ -211,6 +244,11 @@ Chunks *chunks_open(const ChunkRequest *request, weft_error *error) {
         free(chunks);
         return NULL;
     }
+    pthread_condattr_t steady;
+    pthread_condattr_init(&steady);
+    pthread_condattr_setclock(&steady, CLOCK_MONOTONIC);
+    pthread_cond_init(&chunks->changed, &steady);
+    pthread_condattr_destroy(&steady);
     pthread_mutex_lock(&chunks->lock);
     while (chunks->helper_count < helpers &&
            pthread_create(&chunks->helpers[chunks->helper_count], NULL, help, chunks) == 0)
@@ -225,7 +263,7 @@ void chunks_close(Chunks *chunks) {
     pthread_mutex_lock(&chunks->lock);
     chunks->is_stopping = true;
     pthread_cond_broadcast(&chunks->has_work);
-    pthread_cond_broadcast(&chunks->changed);
+    announce(chunks);
     pthread_mutex_unlock(&chunks->lock);
     for (size_t i = 0; i < chunks->helper_count; i++)
         pthread_join(chunks->helpers[i], NULL);
@@ -253,8 +291,8 @@ bool chunks_next(Chunks *chunks, const Chunk **chunk, weft_error *error) {
     const Slot *slot = *next;
     bool has_packets = !slot->error.status && slot->chunk.block.frames.count;
     chunks->given += has_packets;
+    announce(chunks);
     pthread_mutex_unlock(&chunks->lock);
-    pthread_cond_broadcast(&chunks->changed);
     *chunk = has_packets ? &slot->chunk : NULL;
     if (slot->error.status)
         *error = slot->error;

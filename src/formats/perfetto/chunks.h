@@ -27,9 +27,10 @@ void chunks_close(Chunks *chunks);
 
 // One more or one fewer thread takes turns, and so stands in for one that decodes ahead.
 void chunks_count_taker(Chunks *chunks, int change);
-// Decodes a chunk, and waits a little for those before it to be given. Safe at any time, on any
+// Decodes a chunk, and waits a little for the turn before it to end. Safe at any time, on any
 // thread. Returns what `chunks_given` will be once it has been given, or 0 if it decoded none.
 size_t chunks_prepare(Chunks *chunks);
+void chunks_end_turn(Chunks *chunks);
 // For whoever has the turn.
 size_t chunks_given(const Chunks *chunks);
 

@@ -116,6 +116,8 @@ static Step fill(Worker *worker, Batch *batch, weft_error *error) {
     (void)error;
     const Replay *replay = *(Replay **)worker->scan->shared;
     Turn *turn = worker->own;
+    if (!turn->next && !turn->own_chunk)
+        chunks_end_turn(replay->walk.chunks);
     if (turn->next < turn->batches.count) {
         Batch *held = turn->batches.items[turn->next++], empty = *batch;
         *batch = *held;
