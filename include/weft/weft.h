@@ -109,7 +109,10 @@ typedef struct weft_text {
     size_t size;
 } weft_text;
 
-/* Scans the named columns, or all if `columns` is NULL. Rows come in file order. */
+/*
+ * Scans the named columns, or all if `columns` is NULL. Rows come in file order. A NULL `table`,
+ * as from weft_trace_find_table, is WEFT_ERROR_ARGUMENT.
+ */
 WEFT_API weft_status weft_scan_open(const weft_table *table, const char *const *columns,
                                     size_t column_count, weft_scan **scan, weft_error *error);
 /* Sets `batch` to NULL after the last one. A batch is valid until the next call on its scan. */

@@ -79,6 +79,10 @@ static bool pick(const Table *table, const char *const *names, size_t count, int
 weft_status weft_scan_open(const weft_table *table, const char *const *columns, size_t column_count,
                            weft_scan **scan, weft_error *error) {
     weft_error found = {0};
+    *scan = NULL;
+    if (!table)
+        return hand_over(fail(&found, WEFT_ERROR_ARGUMENT, "the trace has no such table"), &found,
+                         error);
     size_t count = columns ? column_count : table->column_count;
     int *picked = calloc(count + 1, sizeof *picked);
     bool ok = picked ? pick(table, columns, count, picked, &found) : fail_memory(&found);
