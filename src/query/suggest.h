@@ -1,4 +1,4 @@
-// Which table a mistyped name may have meant.
+// Which table or report a mistyped name may have meant.
 #pragma once
 
 #include "base/text.h"
