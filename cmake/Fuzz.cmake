@@ -4,7 +4,7 @@ set(fuzzed -fsanitize=fuzzer-no-link
 target_compile_options(weft_objects PRIVATE ${fuzzed})
 target_compile_definitions(weft_objects PUBLIC FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION)
 
-add_executable(fuzz-traces fuzz/traces.c fuzz/exercise.c)
+add_executable(fuzz-traces fuzz/traces.c fuzz/exercise.c fuzz/mutate.c)
 target_link_libraries(fuzz-traces PRIVATE weft_objects -fsanitize=fuzzer)
 
 # An archive, so that the fuzzer links only what it uses and can stand in for the HTTP server.

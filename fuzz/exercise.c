@@ -75,25 +75,32 @@ static void take_settings(Run *run, weft_text lines, weft_options *options) {
     }
 }
 
+bool take_file(weft_text *rest, weft_text *name, weft_text *content) {
+    if (!text_starts_with(*rest, FILE_MARK))
+        return false;
+    *content = text_after(*rest, strlen(FILE_MARK));
+    *name = text_split(content, '\n');
+    if (!content->data)
+        return false;
+    const char *next = memmem(content->data, content->size, FILE_MARK, strlen(FILE_MARK));
+    *rest = text_after(*content, next ? (size_t)(next - content->data) : content->size);
+    content->size -= rest->size;
+    return true;
+}
+
 // Returns the path to open.
 static const char *lay_out(Run *run, weft_text input, weft_options *options) {
     if (!text_starts_with(input, FILE_MARK))
         return write_file(run, text_of("input"), input);
     const char *opened = run->folder;
-    for (int i = 0; i < MAX_FILES && input.size; i++) {
-        input = text_after(input, strlen(FILE_MARK));
-        weft_text name = text_split(&input, '\n');
-        if (!input.data)
-            break;
-        const char *next = memmem(input.data, input.size, FILE_MARK, strlen(FILE_MARK));
-        weft_text content = {input.data, next ? (size_t)(next - input.data) : input.size};
+    weft_text name, content;
+    for (int i = 0; i < MAX_FILES && take_file(&input, &name, &content); i++) {
         if (text_is(name, ".settings"))
             take_settings(run, content, options);
         else if (text_is(name, "input"))
             opened = write_file(run, name, content);
         else
             write_file(run, name, content);
-        input = text_after(input, content.size);
     }
     return opened;
 }

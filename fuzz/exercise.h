@@ -8,6 +8,9 @@
 // KEY=VALUE on each line.
 #define FILE_MARK "\n--weft-file "
 
+// Takes the next file off such an input.
+bool take_file(weft_text *rest, weft_text *name, weft_text *content);
+
 typedef enum Effort {
     EFFORT_SAMPLED, // a few tables and one output, chosen by the input's hash
     EFFORT_FULL,

@@ -60,15 +60,15 @@ static void parse_text(weft_text input, Arena *arena) {
     buffer_free(&scratch);
 }
 
-// Sends the next piece, whose size is the input's first byte. False when none is left.
+// Sends the next piece. False when none is left, or the other end takes no more.
 static bool send_piece(int socket, uint8_t piece_size, weft_text *rest) {
     char answers[4 * KIB];
     while (recv(socket, answers, sizeof answers, MSG_DONTWAIT) > 0)
         continue;
     size_t size = MIN(rest->size, 4 * (size_t)piece_size + 5);
-    require(send(socket, rest->data, size, 0) == (ssize_t)size, "a piece can be sent");
+    bool is_sent = size && send(socket, rest->data, size, MSG_DONTWAIT | MSG_NOSIGNAL) > 0;
     *rest = text_after(*rest, size);
-    return size > 0;
+    return is_sent;
 }
 
 static void command_sender(weft_text input, int ours, int theirs) {

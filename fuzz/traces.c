@@ -1,6 +1,7 @@
 // The fuzzer of trace files. --target=NAME chooses a format; any other name leaves it to detection.
 #include "base/text.h"
 #include "exercise.h"
+#include "mutate.h"
 
 static const char *target = "";
 static Effort effort = EFFORT_SAMPLED;
@@ -15,6 +16,20 @@ int LLVMFuzzerInitialize(const int *count, char ***arguments) {
             effort = EFFORT_FULL;
     }
     return 0;
+}
+
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned seed) {
+    if (rand_r(&seed) % 3 == 0)
+        return LLVMFuzzerMutate(data, size, room);
+    Buffer input = {0}, changed = {0};
+    buffer_add(&input, data, size);
+    buffer_repeat(&input, 0, READ_SLACK);
+    mutate(target, (weft_text){input.data, size}, &seed, &changed);
+    size = MIN(changed.size, room);
+    memcpy(data, buffer_text(&changed).data, size);
+    buffer_free(&input);
+    buffer_free(&changed);
+    return size;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
