@@ -7,6 +7,7 @@
 #include "cli/sql_file.h"
 #include "cli/verbs.h"
 #include "cli/watch.h"
+#include "query/suggest.h"
 #include "reports/prepare.h"
 
 #define DEFAULT_ROWS 15
@@ -39,6 +40,15 @@ static bool list_reports(Run *run, weft_error *error) {
     return ok;
 }
 
+static bool fail_no_report(const Run *run, weft_text name, weft_error *error) {
+    Suggestion near = {.typed = name};
+    for (size_t i = 0; i < run->built_in.count; i++)
+        suggestion_consider(&near, text_of(run->built_in.items[i].name));
+    return fail_usage(error, "there is no report '%.*s'; `weft report --list` names them%s%s",
+                      (int)name.size, name.data, near.best.data ? ", among them " : "",
+                      near.best.data ? near.best.data : "");
+}
+
 // A name, or the first words of several: gpu stands for gpu_kernels, gpu_devices and so on.
 static bool choose_named(Run *run, weft_text name, weft_error *error) {
     name = text_starts_with(name, "report_") ? text_after(name, strlen("report_")) : name;
@@ -52,9 +62,7 @@ static bool choose_named(Run *run, weft_text name, weft_error *error) {
                 return fail_memory(error);
         }
     }
-    return run->chosen.count > before ||
-           fail_usage(error, "there is no report '%.*s'; `weft report --list` names them",
-                      (int)name.size, name.data);
+    return run->chosen.count > before || fail_no_report(run, name, error);
 }
 
 static bool choose_file(Run *run, const char *path, weft_error *error) {

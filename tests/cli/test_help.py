@@ -140,6 +140,11 @@ def test_an_unknown_table_gets_a_hint(weft, query, hint):
     assert hint in message and "pg_" not in message
 
 
+def test_an_unknown_report_gets_a_hint(weft):
+    done = weft("report", FOUNDING["ctf"], "--only", "kernels", status=2)
+    assert b"among them gpu_kernels" in done.stderr
+
+
 def test_misplaced_or_missing_sql_is_explained(weft):
     trace = FOUNDING["armnn"]
     assert b"SQL goes after -c" in weft("sql", trace, "from slice", status=1).stderr
