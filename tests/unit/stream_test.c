@@ -81,12 +81,13 @@ static void a_wrong_checksum_stops_after_its_member(void **state) {
     FILE *file = fopen(path, "r+b");
     assert_non_null(file);
     member.size = fread(buffer_reserve(&member, written.size), 1, written.size, file);
+    uint8_t *checksum = (uint8_t *)member.data + member.size - 8;
     for (size_t bad = 0; bad <= 3; bad++) { // the fourth is none of them
         assert_int_equal(fseek(file, 0, SEEK_SET), 0);
         for (size_t i = 0; i < 3; i++) {
-            member.data[member.size - 8] ^= (char)(i == bad);
+            *checksum ^= i == bad;
             assert_int_equal(fwrite(member.data, 1, member.size, file), member.size);
-            member.data[member.size - 8] ^= (char)(i == bad);
+            *checksum ^= i == bad;
         }
         assert_int_equal(fflush(file), 0);
         for (int ahead = 0; ahead < 2; ahead++) {

@@ -108,7 +108,7 @@ static bool choose_place(Chunks *chunks, Chunk *chunk) {
 // Best is the one that this thread used last, and next one that nobody has.
 static Slot *take_slot(Chunks *chunks, size_t number) {
     pthread_t self = pthread_self();
-    Slot *best = NULL;
+    Slot *best = chunks->slots;
     size_t best_rank = 0;
     for (Slot *slot = chunks->slots; slot < chunks->slots + chunks->slot_count; slot++) {
         size_t rank = !slot->uses_until                 ? 2
