@@ -108,7 +108,7 @@ static bool choose_place(Chunks *chunks, Chunk *chunk) {
 // Best is the one that this thread used last, and next one that nobody has.
 static Slot *take_slot(Chunks *chunks, size_t number) {
     pthread_t self = pthread_self();
-    Slot *best = chunks->slots;
+    Slot **place = &chunks->queue[number % chunks->slot_count], *best = chunks->slots;
     size_t best_rank = 0;
     for (Slot *slot = chunks->slots; slot < chunks->slots + chunks->slot_count; slot++) {
         size_t rank = !slot->uses_until                 ? 2
@@ -122,7 +122,7 @@ static Slot *take_slot(Chunks *chunks, size_t number) {
     best->is_taken = true;
     best->user = self;
     best->uses_until = number + 1;
-    return chunks->queue[number % chunks->slot_count] = best;
+    return *place = best;
 }
 
 // Called with the lock held, which it gives up meanwhile. One thread frames at a time.
