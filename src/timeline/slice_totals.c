@@ -76,10 +76,10 @@ static bool nest(const Totals *totals, Parents *parents, const SortKey *key, Pla
         parents->count--;
     if (!slice.total && !totals->nests_by_time)
         return true;
-    const Parent *parent = parents->count && slice.total ? &vec_last(parents) : NULL;
-    if (parent && parent->total &&
-        (totals->nests_by_time || (parent->depth == own.depth - 1 && own.end <= parent->end)))
-        add_time(&parent->total->nested, slice.dur);
+    Parent parent = parents->count ? vec_last(parents) : (Parent){0};
+    if (slice.total && parent.total &&
+        (totals->nests_by_time || (parent.depth == own.depth - 1 && own.end <= parent.end)))
+        add_time(&parent.total->nested, slice.dur);
     return vec_push(parents, own);
 }
 
