@@ -112,6 +112,22 @@ def test_events_among_unclosed_arrays_are_kept(weft, opening, count):
     assert weft.problems(path)["corrupt"] == count
 
 
+@pytest.mark.parametrize("count", [1, 9000])
+@pytest.mark.parametrize("keys", [b"", b',"baseTimeNanoseconds":7'])
+def test_an_unclosed_array_under_an_events_key_swallows_nothing(weft, count, keys):
+    events = b",\n".join([A, b'{"ph":"X","name":"x","ts":1,"args":[1', *[B] * count])
+    path = weft.write("t.json", b'{"traceEvents":[%s]%s}\n' % (events, keys))
+    query = "SELECT name, count(*), max(ts) FROM slice GROUP BY 1 ORDER BY 1"
+    ts = 1007 if keys else 1000
+    assert weft.rows(path, query) == [("a", 1, ts), ("b", count, ts)]
+    assert weft.problems(path) == {"corrupt": 1}
+
+
+def test_a_closed_array_of_events_stays_a_value(weft):
+    path = weft.write("t.json", document(line(b"c", more=b',"args":[%s]' % A)))
+    assert weft.rows(path, "SELECT name FROM slice") == [("c",)]
+
+
 def test_damage_at_either_end_spares_the_other_keys(weft):
     text = b'{"traceName":"a "b" c",' + document(A, line(b'"'))[1:]
     path = weft.write("t.json", text)

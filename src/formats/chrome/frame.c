@@ -102,6 +102,19 @@ static Outcome enter(Cursor *cursor, Place place) {
     return GOT_NOTHING;
 }
 
+// Whether one of the object's own keys holds an array of events. If the text ends with the object,
+// that array was never closed, and the brackets that seemed to close it are the document's.
+static bool has_swallowed_events(weft_text object) {
+    for (Children members = children_of(object); children_next(&members);) {
+        if (!text_starts_with(members.value, "["))
+            continue;
+        for (Children elements = children_of(members.value); children_next(&elements);)
+            if (elements.value.size && starts_with_event(elements.value))
+                return true;
+    }
+    return false;
+}
+
 static Outcome take_event(Cursor *cursor, Item *item) {
     if (*cursor->at == ']')
         return enter(cursor, cursor->framer->form == FORM_OBJECT ? AMONG_KEYS : AFTER_END);
@@ -111,6 +124,10 @@ static Outcome take_event(Cursor *cursor, Item *item) {
         try_event(&cursor->lexer, &cursor->unclosed, cursor->habits, cursor->at, item);
     if (!after)
         return failure(cursor);
+    if (UNLIKELY(*after != ',') && cursor->framer->form == FORM_OBJECT &&
+        lex_space(after) == cursor->lexer.end &&
+        has_swallowed_events((weft_text){cursor->at, (size_t)(after - cursor->at)}))
+        return cursor->is_last ? unexpected(cursor) : NEEDS_MORE;
     cursor->at = after;
     weft_text phase = item_field(item, FIELD_PH);
     if (phase.size == 3 && value_is_string(phase))
