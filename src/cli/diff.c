@@ -22,13 +22,20 @@ static bool parse_threshold(const char *text, double *threshold, weft_error *err
     return true;
 }
 
+// A Parquet export of several traces opens as that many inputs, which make up one run.
+static size_t count_old_inputs(const Command *command) {
+    const Catalog *catalog = &command->catalog;
+    size_t count = 1;
+    while (count < catalog->traces.count &&
+           strcmp(catalog->traces.items[count]->path, catalog->traces.items[0]->path) == 0)
+        count++;
+    return count < catalog->traces.count ? count : count / 2; // the same one, named twice
+}
+
 // Checkpoints have no times, so only their content can be compared.
 static bool compares_content(const Command *command, bool *by_content, weft_error *error) {
-    if (command->catalog.traces.count > 2)
-        return fail_usage(
-            error, "a Parquet export of several traces is not one run; export each by itself");
     bool are_images = true, are_checkpoints = true;
-    for (size_t i = 0; i < 2; i++) {
+    for (size_t i = 0; i < command->catalog.traces.count; i++) {
         are_images &= strcmp(command->catalog.traces.items[i]->format_name, "phos") == 0;
         are_checkpoints &= phos_is_checkpoint(command->catalog.traces.items[i]);
     }
@@ -46,7 +53,8 @@ static bool write_comparison_page(Command *command, weft_error *error) {
     bool ok = vec_push(&sections, COMPARISON_FINDINGS);
     for (const Report *section = COMPARISON_SECTIONS; ok && section->name; section++)
         ok = vec_push(&sections, *section);
-    ok = (ok || fail_memory(error)) && write_page(command, &sections, true, error);
+    ok = (ok || fail_memory(error)) &&
+         write_page(command, &sections, count_old_inputs(command), error);
     vec_free(&sections);
     return ok;
 }
@@ -114,7 +122,8 @@ static bool run(Command *command, weft_error *error) {
     if (by_content)
         return diff_phos(command, &printer, error);
     return limit_rows(&printer, command, DEFAULT_ROWS, error) && command_engine(command, error) &&
-           comparison_build(command->engine, &command->catalog, threshold, error) &&
+           comparison_build(command->engine, &command->catalog, count_old_inputs(command),
+                            threshold, error) &&
            print_comparison(command, &printer, error) &&
            (!limit || engine_run(command->engine, COMPARISON_VERDICT, judge, command, error));
 }

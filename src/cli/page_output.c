@@ -7,15 +7,14 @@
 
 #define DEFAULT_ROWS 200
 
-bool write_page(Command *command, const Reports *reports, bool is_comparison, weft_error *error) {
+bool write_page(Command *command, const Reports *reports, size_t old_inputs, weft_error *error) {
     RowPrinter limits = {.style = ROWS_TABLE};
     if (option_value(command, "format"))
         return fail_usage(
             error, "-o writes HTML; for another style, leave it out and redirect the output");
     if (!limit_rows(&limits, command, DEFAULT_ROWS, error) || !begin_output(command, error))
         return false;
-    ReportPage page = {
-        .reports = reports, .max_rows = limits.max_rows, .is_comparison = is_comparison};
+    ReportPage page = {.reports = reports, .max_rows = limits.max_rows, .old_inputs = old_inputs};
     Sink *sink = output_file(&command->conversion.output, error);
     if (!sink || !page_write(&page, &command->catalog, command->engine, sink, error) ||
         !finish_output(command, error))

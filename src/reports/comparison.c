@@ -16,36 +16,40 @@ static const struct {
 };
 
 static bool has_table(const Catalog *catalog, const char *name) {
-    return trace_table(catalog->traces.items[0], name) ||
-           trace_table(catalog->traces.items[1], name);
+    for (size_t i = 0; i < catalog->traces.count; i++)
+        if (trace_table(catalog->traces.items[i], name))
+            return true;
+    return false;
 }
 
-static void add_counts(Buffer *sql, size_t index) {
+static void add_counts(Buffer *sql, size_t index, size_t old_inputs) {
     buffer_printf(
         sql,
         "UNION ALL BY NAME SELECT 'count' AS measure, '%s' AS kind, coalesce(%s::VARCHAR, '') AS name,\n"
-        "  nullif(count(*) FILTER (trace_id = 0), 0) AS old_count,\n"
-        "  nullif(count(*) FILTER (trace_id = 1), 0) AS new_count,\n"
+        "  nullif(count(*) FILTER (trace_id < %zu), 0) AS old_count,\n"
+        "  nullif(count(*) FILTER (trace_id >= %zu), 0) AS new_count,\n"
         "  old_count AS old_total, new_count AS new_total, new_count / old_count - 1 AS change,\n"
         "  %s AS noise, greatest(old_count / sum(old_count) OVER (), new_count / sum(new_count) OVER ()) AS weight,\n"
         "  %s AS is_judged\n"
         "FROM %s GROUP BY %s\n",
-        COUNTED[index].kind, COUNTED[index].name,
+        COUNTED[index].kind, COUNTED[index].name, old_inputs, old_inputs,
         // Three standard deviations, if events came at random.
         COUNTED[index].is_exact ? "0" : "3 * sqrt(old_count + new_count) / old_count",
         COUNTED[index].is_exact ? "true" : "false", COUNTED[index].table, COUNTED[index].name);
 }
 
 // The same instructions may take longer, which no count shows.
-static bool add_simulated_time(Buffer *sql, const Catalog *catalog, weft_error *error) {
-    uint64_t spans[2];
-    for (size_t i = 0; i < 2; i++) {
+static bool add_simulated_time(Buffer *sql, const Catalog *catalog, size_t old_inputs,
+                               weft_error *error) {
+    uint64_t spans[2] = {0};
+    for (size_t i = 0; i < catalog->traces.count; i++) {
         Trace *trace = catalog->traces.items[i];
         if (!trace_table(trace, "gem5_header"))
             return true;
         if (!trace_survey(trace, error))
             return false;
-        spans[i] = (uint64_t)trace->last_ts - (uint64_t)trace->first_ts;
+        uint64_t *longest = &spans[i >= old_inputs];
+        *longest = MAX(*longest, (uint64_t)trace->last_ts - (uint64_t)trace->first_ts);
     }
     if (spans[0] && spans[1])
         buffer_printf(
@@ -68,13 +72,13 @@ static bool read_count(void *count, Result *result, weft_error *error) {
 }
 
 // In steps, since one query with all their hash tables at once would not fit the memory limit.
-static bool pair_runs(Engine *engine, weft_error *error) {
+static bool pair_runs(Engine *engine, size_t old_inputs, weft_error *error) {
     int64_t samples = 0;
     Buffer sql = {0};
     bool ok = engine_run(engine, "SELECT count(*) FROM diff_samples", read_count, &samples, error);
     buffer_printf(
         &sql,
-        "CREATE TABLE diff_runs AS SELECT trace_id, measure, name, min(kind) AS kind,\n"
+        "CREATE TABLE diff_runs AS SELECT trace_id >= %zu AS is_new, measure, name, min(kind) AS kind,\n"
         "  count(*) AS count, sum(value) AS total, var_samp(value) AS variance,\n"
         "  %s(value, [0.25, 0.5, 0.75]) AS quartiles FROM diff_samples GROUP BY 1, 2, 3;\n"
         "CREATE TABLE diff_pairs AS SELECT measure, name, coalesce(n.kind, o.kind) AS kind,\n"
@@ -82,18 +86,19 @@ static bool pair_runs(Engine *engine, weft_error *error) {
         "  o.variance AS old_variance, n.variance AS new_variance,\n"
         "  o.quartiles[2] AS old_median, o.quartiles[3] - o.quartiles[1] AS old_iqr,\n"
         "  n.quartiles[2] AS new_median, n.quartiles[3] - n.quartiles[1] AS new_iqr\n"
-        "FROM (FROM diff_runs WHERE trace_id = 0) AS o\n"
-        "FULL JOIN (FROM diff_runs WHERE trace_id = 1) AS n USING (measure, name);\n"
+        "FROM (FROM diff_runs WHERE NOT is_new) AS o\n"
+        "FULL JOIN (FROM diff_runs WHERE is_new) AS n USING (measure, name);\n"
         "DROP TABLE diff_runs",
-        samples > MAX_EXACT_SAMPLES ? "approx_quantile" : "quantile_cont");
+        old_inputs, samples > MAX_EXACT_SAMPLES ? "approx_quantile" : "quantile_cont");
     ok = ok && (!sql.failed || fail_memory(error)) &&
          engine_run(engine, buffer_string(&sql), NULL, NULL, error);
     buffer_free(&sql);
     return ok;
 }
 
-bool comparison_build(Engine *engine, const Catalog *catalog, double threshold, weft_error *error) {
-    if (!pair_runs(engine, error))
+bool comparison_build(Engine *engine, const Catalog *catalog, size_t old_inputs, double threshold,
+                      weft_error *error) {
+    if (!pair_runs(engine, old_inputs, error))
         return false;
     Buffer sql = {0};
     buffer_add_string(
@@ -112,8 +117,8 @@ bool comparison_build(Engine *engine, const Catalog *catalog, double threshold, 
         ", false) AS regressed\nFROM (SELECT *, measure != 'counter' AS is_judged FROM diff_measures\n");
     for (size_t i = 0; i < COUNT_OF(COUNTED); i++)
         if (has_table(catalog, COUNTED[i].table))
-            add_counts(&sql, i);
-    bool ok = add_simulated_time(&sql, catalog, error);
+            add_counts(&sql, i, old_inputs);
+    bool ok = add_simulated_time(&sql, catalog, old_inputs, error);
     buffer_add_char(&sql, ')');
     ok = ok && (!sql.failed || fail_memory(error)) &&
          engine_run(engine, buffer_string(&sql), NULL, NULL, error);

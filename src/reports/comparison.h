@@ -1,11 +1,12 @@
-// Two runs side by side: input 0 is the old one and input 1 the new.
+// Two runs side by side: the first `old_inputs` inputs are the old one, and the rest the new.
 #pragma once
 
 #include "query/engine.h"
 #include "reports/reports.h"
 
 // Fills the table `comparison`, whose `regressed` marks what grew by more than `threshold`.
-bool comparison_build(Engine *engine, const Catalog *catalog, double threshold, weft_error *error);
+bool comparison_build(Engine *engine, const Catalog *catalog, size_t old_inputs, double threshold,
+                      weft_error *error);
 
 // Its rows in sections for people, ending with a NULL name, and all in one for programs.
 extern const Report COMPARISON_SECTIONS[];

@@ -82,9 +82,8 @@ static bool print_data(ReportPage *page, Catalog *catalog, Engine *engine, Buffe
         engine,
         "SELECT severity, file, byte_offset, message FROM problem ORDER BY severity, file, byte_offset",
         keep_rows, &problems, error);
-    buffer_printf(out, "{\"version\":\"%s\",\"isComparison\":%s,\"problems\":%s,\"sources\":[",
-                  weft_version(), page->is_comparison ? "true" : "false",
-                  buffer_string(&problems.json));
+    buffer_printf(out, "{\"version\":\"%s\",\"oldInputs\":%zu,\"problems\":%s,\"sources\":[",
+                  weft_version(), page->old_inputs, buffer_string(&problems.json));
     buffer_free(&problems.json);
     for (size_t i = 0; i < MIN(catalog->traces.count, MAX_SOURCES); i++) {
         buffer_add_string(out, i ? "," : "");

@@ -7,9 +7,9 @@
 
 typedef struct ReportPage {
     const Reports *reports;
-    size_t max_rows; // of each table; 0 for all
-    bool is_comparison;
-    size_t failures; // set: how many reports show an error in place of their rows
+    size_t max_rows;   // of each table; 0 for all
+    size_t old_inputs; // how many of the first inputs make up the old run; 0 unless it compares
+    size_t failures;   // set: how many reports show an error in place of their rows
 } ReportPage;
 
 // The engine is one on the same catalog.

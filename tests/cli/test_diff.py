@@ -102,3 +102,16 @@ def test_a_category_of_no_weight_does_not_fail_the_gate(weft):
         for dur in (1, 2)
     )
     weft("diff", old, new, "--fail-over", "5%")
+
+
+def test_an_export_of_several_traces_is_one_run(weft):
+    ranks = [chrome(weft, f"{n}.json", repeated("gemm", 10, 100 * n, 0)) for n in (1, 2, 3)]
+    weft("convert", *ranks[:2], "--to", "parquet", "-o", "both")
+    for old, new, figures in [
+        ("both", ranks[2], (20, 3_000_000, 10, 3_000_000)),
+        (ranks[0], "both", (10, 1_000_000, 20, 3_000_000)),
+        ("both", "both", (20, 3_000_000, 20, 3_000_000)),
+    ]:
+        gemm = measures(weft, old, new)["gemm"]
+        keys = "old_count", "old_total", "new_count", "new_total"
+        assert tuple(gemm[key] for key in keys) == figures

@@ -27,7 +27,7 @@ interface Source {
 
 interface Page {
   version: string;
-  isComparison: boolean;
+  oldInputs: number; // 0 unless the page compares two runs
   sources: Source[];
   problems: Rows;
   sections: Section[];
@@ -122,8 +122,8 @@ const shown = page.sections.filter(
   (section) => section.error !== undefined || section.result?.rows.length,
 );
 const tables = shown.filter((section) => !section.isFindings || section.error !== undefined);
-document.title = page.isComparison
-  ? files.join(" against ")
+document.title = page.oldInputs
+  ? [files[0], files.at(-1)].join(" against ")
   : files.length > 4
     ? `${files.length} traces`
     : files.join(", ");
@@ -133,7 +133,7 @@ document.body.append(
     {},
     element("h1", {}, document.title),
     ...page.sources.map((source, index) =>
-      describeSource(source, page.isComparison ? (index ? "New: " : "Old: ") : ""),
+      describeSource(source, page.oldInputs ? (index < page.oldInputs ? "Old: " : "New: ") : ""),
     ),
     findingsOf(shown),
     problemsOf(page.problems),

@@ -1,4 +1,4 @@
--- Input 0 against input 1, from the table diff_pairs that src/reports/comparison.c fills.
+-- The old run against the new, from the table diff_pairs that src/reports/comparison.c fills.
 -- The median, the mean and the total are each tested against their noise: three standard errors of
 -- the difference. `change` is that of the one that is worst beyond its noise, or else best.
 WITH kinds AS (
