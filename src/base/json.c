@@ -1,6 +1,7 @@
 #include "base/json.h"
 
 #include <math.h>
+#include <strings.h>
 
 #include "base/number.h"
 #include "base/text.h"
@@ -142,4 +143,58 @@ JsonToken json_next(weft_text *rest, weft_text *value, Buffer *scratch) {
     value->size = size;
     *rest = text_after(*rest, size);
     return token;
+}
+
+// Of a string with its quotes, or else of what comes before the next byte that needs a look.
+static size_t stretch_size(weft_text text) {
+    size_t size = 1;
+    if (text.data[0] != '"') {
+        while (size < text.size && !strchr("\",-nNiI", text.data[size]))
+            size++;
+        return size;
+    }
+    while (size < text.size && text.data[size] != '"')
+        size += 1 + (text.data[size] == '\\');
+    return MIN(size + 1, text.size);
+}
+
+static bool take_prefix(weft_text *text, const char *prefix) {
+    size_t size = strlen(prefix);
+    bool has_it = text->size >= size && strncasecmp(text->data, prefix, size) == 0;
+    *text = text_after(*text, has_it ? size : 0);
+    return has_it;
+}
+
+static bool take_non_finite(weft_text *text, double *value) {
+    weft_text rest = *text;
+    double sign = take_prefix(&rest, "-") ? -1 : 1;
+    if (take_prefix(&rest, "nan"))
+        *value = NAN;
+    else if (take_prefix(&rest, "infinity") || take_prefix(&rest, "inf"))
+        *value = sign * INFINITY;
+    else
+        return false;
+    *text = rest;
+    return true;
+}
+
+static bool is_trailing_comma(weft_text text) {
+    size_t next = 1;
+    while (text.data[0] == ',' && next < text.size && (uint8_t)text.data[next] <= ' ')
+        next++;
+    return text.data[0] == ',' && next < text.size && (text.data[next] | 0x20) == '}';
+}
+
+void json_print_standard(Buffer *out, weft_text lenient) {
+    for (double value; lenient.size;) {
+        if (is_trailing_comma(lenient)) {
+            lenient = text_after(lenient, 1);
+        } else if (strchr("-nNiI", lenient.data[0]) && take_non_finite(&lenient, &value)) {
+            json_print_double(out, value);
+        } else {
+            size_t size = stretch_size(lenient);
+            buffer_add(out, lenient.data, size);
+            lenient = text_after(lenient, size);
+        }
+    }
 }

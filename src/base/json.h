@@ -8,6 +8,10 @@ bool json_print_string(Buffer *out, weft_text text);
 // JSON has no NaN or infinity, so those become strings.
 void json_print_double(Buffer *out, double value);
 
+// Copies JSON as DuckDB takes it, without its trailing commas and with NaN and infinities as
+// strings.
+void json_print_standard(Buffer *out, weft_text lenient);
+
 typedef enum JsonToken {
     JSON_INVALID, // also the end of the text
     JSON_OBJECT,

@@ -274,8 +274,10 @@ void value_print(Buffer *out, const ValueType *type, duckdb_vector vector, size_
         print_uint(out, value_bits(id, data, row));
     } else if (id == DUCKDB_TYPE_FLOAT || id == DUCKDB_TYPE_DOUBLE) {
         json_print_double(out, (weft_value){.u = value_bits(id, data, row)}.f);
+    } else if (type->is_json) {
+        json_print_standard(out, value_string(data, row));
     } else if (id == DUCKDB_TYPE_VARCHAR) {
-        print_text(out, value_string(data, row), as_json && !type->is_json);
+        print_text(out, value_string(data, row), as_json);
     } else if (id == DUCKDB_TYPE_ENUM) {
         print_text(out, text_of(type->names[value_bits(type->stored, data, row)]), as_json);
     } else if (id == DUCKDB_TYPE_BLOB) {
