@@ -13,6 +13,10 @@ struct Engine {
     size_t threads;
     bool is_confined;
 
+    pthread_mutex_t limit_lock;
+    _Atomic uint64_t memory_limit;
+    bool limit_may_grow;
+
     pthread_mutex_t catalog_lock;
     Catalog *catalog;
 
@@ -33,8 +37,11 @@ void views_explain(Engine *engine, weft_error *error);
 bool engine_prepare_select(Engine *engine, const char *sql, duckdb_connection *connection,
                            duckdb_prepared_statement *statement, weft_error *error);
 
+// After a statement ran out of memory under `too_small`: whether the limit is higher now.
+bool memory_limit_outgrow(Engine *engine, duckdb_connection connection, uint64_t too_small);
+
 // Runs the statement. Whatever happens, it takes over that and `owned`, which may be NULL.
-Result *result_open(duckdb_prepared_statement statement, duckdb_connection owned,
+Result *result_open(Engine *engine, duckdb_prepared_statement statement, duckdb_connection owned,
                     weft_error *error);
 bool result_has_rows(const Result *result);
 // A repeated name gains _1, _2 and so on, or a JSON object would keep only one of the columns.

@@ -28,6 +28,10 @@ bool fail_query(weft_error *error, const char *message) {
     weft_text text = text_of(message ? message : "the query failed");
     if (text_starts_with(text, "INTERRUPT Error") || text_ends_with(text, SCAN_CANCELLED))
         return fail(error, WEFT_ERROR_CANCELLED, "interrupted");
+    if (text_starts_with(text, "Out of Memory Error: failed to offload"))
+        return fail(error, WEFT_ERROR_IO,
+                    "the query has filled the space left in %s; TMPDIR chooses another folder",
+                    scratch_folder());
     if (text_starts_with(text, "Out of Memory Error"))
         return fail(
             error, WEFT_ERROR_MEMORY,
@@ -115,6 +119,9 @@ Engine *engine_open(Catalog *catalog, weft_error *error) {
     size_t affordable = MAX(memory / MEMORY_PER_THREAD, 1);
     *engine = (Engine){
         .threads = limits.threads ? limits.threads : MIN(processor_count(), affordable),
+        .limit_lock = PTHREAD_MUTEX_INITIALIZER,
+        .memory_limit = memory,
+        .limit_may_grow = !limits.memory,
         .catalog_lock = PTHREAD_MUTEX_INITIALIZER,
         .catalog = catalog,
         .views_lock = PTHREAD_MUTEX_INITIALIZER,
@@ -160,7 +167,7 @@ static bool run_statement(Engine *engine, duckdb_extracted_statements all, size_
         DuckDBError)
         return fail_to_prepare(engine, &statement, error);
 
-    Result *result = result_open(statement, NULL, error);
+    Result *result = result_open(engine, statement, NULL, error);
     bool ok = result && (!visit || !result_has_rows(result) || visit(context, result, error));
     result_close(result);
     return ok;
@@ -230,7 +237,7 @@ Result *engine_select(Engine *engine, const char *sql, weft_error *error) {
     duckdb_connection connection;
     duckdb_prepared_statement statement = NULL;
     return engine_prepare_select(engine, sql, &connection, &statement, error)
-               ? result_open(statement, connection, error)
+               ? result_open(engine, statement, connection, error)
                : NULL;
 }
 

@@ -75,7 +75,22 @@ static bool describe_columns(Result *result) {
     return true;
 }
 
-Result *result_open(duckdb_prepared_statement statement, duckdb_connection owned,
+// A statement that fails here has given no rows and changed nothing, so it can run again.
+static bool execute(Engine *engine, Result *result, weft_error *error) {
+    for (;;) {
+        uint64_t limit = engine->memory_limit;
+        if (duckdb_execute_prepared_streaming(result->statement, &result->rows) == DuckDBSuccess)
+            return true;
+        weft_error failure;
+        fail_query(&failure, duckdb_result_error(&result->rows));
+        duckdb_connection connection = result->owned ? result->owned : engine->connection;
+        if (failure.status != WEFT_ERROR_MEMORY || !memory_limit_outgrow(engine, connection, limit))
+            return *error = failure, false;
+        duckdb_destroy_result(&result->rows);
+    }
+}
+
+Result *result_open(Engine *engine, duckdb_prepared_statement statement, duckdb_connection owned,
                     weft_error *error) {
     Result *result = calloc(1, sizeof *result);
     if (!result) {
@@ -85,9 +100,7 @@ Result *result_open(duckdb_prepared_statement statement, duckdb_connection owned
     }
     result->statement = statement;
     result->owned = owned;
-    if (duckdb_execute_prepared_streaming(statement, &result->rows) == DuckDBError)
-        fail_query(error, duckdb_result_error(&result->rows));
-    else if (describe_columns(result) || fail_memory(error))
+    if (execute(engine, result, error) && (describe_columns(result) || fail_memory(error)))
         return result;
     result_close(result);
     return NULL;
@@ -145,7 +158,8 @@ static void copy_value(Result *result, const Values *values, size_t row, Batch *
         return;
     if (!type_is_text(column->def->type)) {
         column_set(column, to, value_bits(values->type->id, values->data, row));
-    } else if (values->type->id == DUCKDB_TYPE_VARCHAR || values->type->id == DUCKDB_TYPE_BLOB) {
+    } else if ((values->type->id == DUCKDB_TYPE_VARCHAR && !values->type->is_json) ||
+               values->type->id == DUCKDB_TYPE_BLOB) {
         column_set_text(batch, column, to, value_string(values->data, row));
     } else {
         result->text.size = 0;

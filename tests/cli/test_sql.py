@@ -133,3 +133,12 @@ def test_the_shell_completes_remembers_and_survives_ctrl_c(weft):
     later.type(b"", b"weft> ")
     later.type(b"\x1b[A\x1b[A\n", b"INST;")
     later.leave()
+
+
+def test_only_the_default_memory_limit_grows(weft):
+    query = "SELECT len(list(repeat('x', 2000) || range)) FROM range(100000)"
+    assert weft.value(GEM5, query) == 100000
+    for options, before in (["--memory-limit", "150MiB"], ""), ([], "SET memory_limit = '99MB';"):
+        assert (
+            b"--memory-limit" in weft("sql", GEM5, *options, "-c", before + query, status=1).stderr
+        )
