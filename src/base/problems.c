@@ -116,6 +116,12 @@ void problems_sort(Problems *list) {
     vec_sort(list, compare_problems);
 }
 
+void problems_forget(ProblemLog *log) {
+    pthread_mutex_lock(&log->lock);
+    problems_free(log);
+    pthread_mutex_unlock(&log->lock);
+}
+
 void problems_free(ProblemLog *log) {
     for (size_t i = 0; i < map_count(&log->groups); i++)
         vec_free(&((Group *)map_value(&log->groups, i))->kept);

@@ -57,4 +57,6 @@ void problems_absorb(ProblemLog *log, ProblemLog *again);
 bool problems_list(ProblemLog *log, Problems *list);
 // By file, then offset.
 void problems_sort(Problems *list);
+// Empties a log that other threads may be using.
+void problems_forget(ProblemLog *log);
 void problems_free(ProblemLog *log);

@@ -44,14 +44,20 @@ static bool run_verb(Command *command, weft_error *error) {
     return ok;
 }
 
+static bool flush_help(weft_error *error) {
+    return fflush(stdout) == 0 || fail_errno(error, "write", "standard output");
+}
+
 static int run_command(const Verb *verb, int count, char **arguments) {
     Command command = {.verb = verb};
     weft_error error;
     bool ok = command_parse(&command, count, arguments, &error);
-    if (ok && option_value(&command, "help"))
+    if (ok && option_value(&command, "help")) {
         print_help(verb);
-    else
+        ok = flush_help(&error);
+    } else {
         ok = ok && run_verb(&command, &error);
+    }
     command_close(&command);
     if (ok || error.status == WEFT_ERROR_CANCELLED)
         return command.exit_status;
@@ -103,5 +109,5 @@ int main(int count, char **arguments) {
         print_help(verb_named(arguments[2]));
     else
         print_overview(stdout);
-    return EXIT_SUCCESS;
+    return status_of(flush_help(&error), &error);
 }

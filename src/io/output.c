@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "io/folder.h"
 
 Sink *output_file(Output *output, weft_error *error) {
@@ -24,9 +25,10 @@ static bool create_partial_folder(Output *output, weft_error *error) {
                     "%s exists and is not an empty folder; remove it or give another name",
                     output->path);
     char *parent = arena_string(&output->names, output->path);
-    char *partial =
-        parent ? arena_printf(&output->names, "%s/.weft-%ld", dirname(parent), (long)getpid())
-               : NULL;
+    // In containers a process id comes again, and a run that was killed has left its folder.
+    char *partial = parent ? arena_printf(&output->names, "%s/.weft-%ld-%" PRId64, dirname(parent),
+                                          (long)getpid(), clock_ns(CLOCK_REALTIME))
+                           : NULL;
     if (!partial)
         return fail_memory(error);
     if (mkdir(partial, 0777) != 0)

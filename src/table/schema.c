@@ -44,11 +44,28 @@ int find_column(const ColumnDef *columns, size_t count, const char *name) {
     return -1;
 }
 
+static char fold(char byte) {
+    return (char)(byte >= 'A' && byte <= 'Z' ? byte | 0x20 : byte);
+}
+
 weft_text fold_name(Buffer *room, const char *name) {
     room->size = 0;
     for (; *name; name++)
-        buffer_add_char(room, (char)(*name >= 'A' && *name <= 'Z' ? *name | 0x20 : *name));
+        buffer_add_char(room, fold(*name));
     return buffer_text(room);
+}
+
+void *find_folded(const Map *map, const char *name) {
+    char folded[256];
+    size_t size = 0;
+    for (; name[size] && size < sizeof folded; size++)
+        folded[size] = fold(name[size]);
+    if (!name[size])
+        return map_find(map, (weft_text){folded, size});
+    for (size_t i = 0; i < map_count(map); i++)
+        if (strcasecmp(map_key(map, i).data, name) == 0)
+            return map_value(map, i);
+    return NULL;
 }
 
 void add_sql_name(Buffer *out, const char *name) {

@@ -40,6 +40,8 @@ int find_column(const ColumnDef *columns, size_t count, const char *name);
 
 // SQL ignores the case of names, so maps of them are keyed in lower case.
 weft_text fold_name(Buffer *room, const char *name);
+// Looks a name up in such a map. It needs no memory, so NULL always means that there is none.
+void *find_folded(const Map *map, const char *name);
 // Appends `name` with an underscore for each character that SQL would need quoted.
 void add_sql_name(Buffer *out, const char *name);
 

@@ -70,10 +70,7 @@ Table *trace_add_table(Trace *trace, const char *name, const ColumnDef *columns,
 }
 
 Table *trace_table(const Trace *trace, const char *name) {
-    Buffer key = {0};
-    Table *table = map_find(&trace->tables, fold_name(&key, name));
-    buffer_free(&key);
-    return table;
+    return find_folded(&trace->tables, name);
 }
 
 const char *trace_setting(const Trace *trace, const char *key) {

@@ -4,6 +4,7 @@
 #include "base/text.h"
 
 #define CACHE_SIZE (4 * MIB)
+#define DEMANGLER_OUT_OF_MEMORY (-1)
 
 // From the C++ runtime, whose header C cannot include.
 char *cxa_demangle(const char *name, char *buffer, size_t *size,
@@ -40,11 +41,13 @@ weft_text demangle(Demangler *demangler, weft_text name) {
         map_free(known);
     bool added;
     weft_text *plain = map_put(known, name, sizeof *plain, &added);
+    demangler->failed |= !plain;
     if (plain && added) {
         int status;
         char *made = cxa_demangle(map_key(known, map_count(known) - 1).data, NULL, NULL, &status);
         if (made)
             *plain = (weft_text){arena_string(&known->arena, made), strlen(made)};
+        demangler->failed |= made ? !plain->data : status == DEMANGLER_OUT_OF_MEMORY;
         free(made);
     }
     return plain && plain->data ? *plain : name;

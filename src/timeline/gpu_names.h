@@ -12,6 +12,7 @@ weft_text gpu_copy_kind(weft_text kind, char room[4]);
 // Remembers recent answers. A zeroed one is ready.
 typedef struct Demangler {
     Map known;
+    bool failed; // memory ran out, so a name stayed mangled
 } Demangler;
 
 // The result is valid until the next call. A name that is not mangled comes back as it is.

@@ -1,5 +1,8 @@
 #include "trace/open.h"
 
+#include <errno.h>
+#include <unistd.h>
+
 #include "io/folder.h"
 #include "io/source.h"
 #include "timeline/tables.h"
@@ -132,9 +135,16 @@ static bool fail_unknown(const Candidate *candidate, weft_error *error) {
 
 static bool detect(const Candidate *candidate, const Format *extra, const Format **found,
                    weft_error *error) {
-    for (size_t i = 0; (*found = nth_format(extra, i)); i++)
+    for (size_t i = 0; (*found = nth_format(extra, i)); i++) {
+        errno = 0;
         if ((*found)->detect && (*found)->detect(candidate))
             return true;
+        // A format that could not look into a folder has not ruled it out.
+        if (!candidate->input.name && (errno == ENOMEM || errno == EMFILE || errno == ENFILE))
+            return fail_errno(error, "read", candidate->path);
+    }
+    if (!candidate->input.name && access(candidate->path, R_OK | X_OK) != 0)
+        return fail_errno(error, "open", candidate->path);
     return fail_unknown(candidate, error);
 }
 

@@ -118,7 +118,8 @@ bool armnn_load_clocks(Trace *trace, ClockRecord *record, weft_error *error) {
     if (!input_open(&input, path, &unreadable) ||
         !source_head(&input, MIN(input.size, MAX_FILE_SIZE), &text, &unreadable))
         fault = "cannot be read";
-    bool ok = fault || parse_clocks(text_without_bom(buffer_text(&text)), record, &fault);
+    bool ok = fault ? unreadable.status != WEFT_ERROR_MEMORY
+                    : parse_clocks(text_without_bom(buffer_text(&text)), record, &fault);
     if (fault) {
         problems_add(&trace->found_once, &PROBLEM_CLOCKS_IGNORED, path, UNKNOWN, 1,
                      "this file %s, so the capture is not related to the host's other clocks",

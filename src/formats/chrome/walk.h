@@ -91,7 +91,7 @@ static ALWAYS_INLINE Step walk_fill(Worker *worker, Batch *batch, ItemHandler *h
             return step;
         walker->next += step == STEP_END;
     }
-    if (walker->room.failed || walker->json.failed)
+    if (walker->room.failed || walker->json.failed || walker->demangler.failed)
         return step_out_of_memory(error);
     return walker->next < count ? STEP_MORE : STEP_END;
 }

@@ -1,3 +1,4 @@
+#include <errno.h>
 #include <sys/stat.h>
 
 #include "formats/ctf/ctf.h"
@@ -43,7 +44,7 @@ static bool search_folder(Search *search, const char *path, size_t depth, weft_e
         return fail_memory(error);
     FolderEntries entries = {0};
     bool ok = !is_new || folder_list(path, search->arena, &entries, error);
-    if (!ok && depth && error->status == WEFT_ERROR_IO) {
+    if (!ok && depth && errno != EMFILE && errno != ENFILE && error->status == WEFT_ERROR_IO) {
         if (search->log)
             problems_add(search->log, &UNREADABLE_FOLDER, path, UNKNOWN, 1, "%s", error->message);
         *error = (weft_error){0};

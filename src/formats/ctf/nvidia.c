@@ -70,8 +70,11 @@ weft_text nvidia_name(NvidiaWalk *reader) {
     const CtfRecord *record = &reader->walk.record;
     unsigned id = record->class->cuda->id;
     weft_text name = nvidia_text(record, NVIDIA_NAME), kind = nvidia_text(record, NVIDIA_KIND);
-    if (id == NVIDIA_ID_KERNEL)
-        return demangle(&reader->demangler, name);
+    if (id == NVIDIA_ID_KERNEL) {
+        name = demangle(&reader->demangler, name);
+        reader->walk.text.failed |= reader->demangler.failed;
+        return name;
+    }
     if (id == NVIDIA_ID_RUNTIME || id == NVIDIA_ID_DRIVER)
         return gpu_call_name(name);
     if (name.data)

@@ -47,7 +47,7 @@ static bool add_functions(Loader *loader, Elf_Scn *section, const GElf_Shdr *hea
             continue;
         weft_text name = demangle(&loader->demangler, text_of(stored));
         symbol.name = arena_copy(&loader->symbols->names, name.data, name.size);
-        if (!symbol.name || !vec_push(&loader->symbols->sorted, symbol))
+        if (loader->demangler.failed || !symbol.name || !vec_push(&loader->symbols->sorted, symbol))
             return false;
     }
     return true;

@@ -51,10 +51,7 @@ bool database_connect(const Database *database, sqlite3 **connection, weft_error
 }
 
 const StoredTable *database_table(const Database *database, const char *name) {
-    Buffer key = {0};
-    const StoredTable *table = map_find(&database->tables, fold_name(&key, name));
-    buffer_free(&key);
-    return table;
+    return find_folded(&database->tables, name);
 }
 
 // A page fills from its end, so part of one is of no use.
@@ -140,6 +137,8 @@ static int add_entry(Database *database, sqlite3_stmt *entry, Arena *arena) {
     weft_text type = column_text(entry, 0), name = column_text(entry, 1),
               sql = column_text(entry, 2);
     int64_t root = column_integer(entry, 3);
+    if (value_was_lost(entry))
+        return SQLITE_NOMEM;
     if (!type.data || !name.data)
         return SQLITE_CORRUPT;
     if (!sql.data || text_starts_with(name, "sqlite_"))

@@ -63,3 +63,8 @@ static inline int64_t column_integer(sqlite3_stmt *statement, int index) {
 // `data` is NULL for NULL. Valid until the statement moves.
 weft_text column_text(sqlite3_stmt *statement, int index);
 weft_text column_blob(sqlite3_stmt *statement, int index);
+
+// Whether one of those two gave nothing for the current row because memory ran out.
+static inline bool value_was_lost(sqlite3_stmt *statement) {
+    return sqlite3_errcode(sqlite3_db_handle(statement)) == SQLITE_NOMEM;
+}

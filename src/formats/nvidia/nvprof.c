@@ -126,8 +126,8 @@ static bool sort_marker(void *sorter, Rows *rows, weft_error *error) {
            sorter_add(sorter, key, KEY_OF(rows->rowid), error);
 }
 
-static bool match_markers(Trace *trace, Sorter *markers, Sorter *partners, weft_error *error) {
-    const Database *database = &((const Profile *)trace->reader)->database;
+static bool match_markers(const Database *database, Sorter *markers, Sorter *partners,
+                          ProblemLog *log, weft_error *error) {
     VEC(Pair) open = {0}; // rowid and time
     int64_t id = UNKNOWN;
     const SortRecord *record;
@@ -144,8 +144,8 @@ static bool match_markers(Trace *trace, Sorter *markers, Sorter *partners, weft_
             ok = sorter_add(partners, (SortKey){begin.key, marker.value, 0}, text_of(""), error) &&
                  sorter_add(partners, (SortKey){marker.key, begin.value, 0}, text_of(""), error);
         } else {
-            problems_add(&trace->found_once, &PROBLEM_UNMATCHED_END, database->input.name, UNKNOWN,
-                         1, MARKERS ", rowid %" PRId64 ": it ends a range that never began",
+            problems_add(log, &PROBLEM_UNMATCHED_END, database->input.name, UNKNOWN, 1,
+                         MARKERS ", rowid %" PRId64 ": it ends a range that never began",
                          marker.key);
         }
         if (!ok)
@@ -158,17 +158,20 @@ static bool match_markers(Trace *trace, Sorter *markers, Sorter *partners, weft_
 static bool pair_ranges(Trace *trace, weft_error *error) {
     Profile *profile = trace->reader;
     ProblemLog again = PROBLEM_LOG_INIT; // the scan that follows meets the same damage
+    ProblemLog unmatched = PROBLEM_LOG_INIT;
     Rows rows = {.database = &profile->database, .log = &again};
     Sorter *markers = sorter_open(SORTER_MEMORY, error),
            *partners = sorter_open(SORTER_MEMORY, error);
     bool ok = markers && partners &&
               rows_visit(&rows, MARKERS, NAMES("flags", "id", "timestamp"), sort_marker, markers,
                          error) &&
-              match_markers(trace, markers, partners, error) &&
+              match_markers(&profile->database, markers, partners, &unmatched, error) &&
               pair_file_build(&profile->partners, partners, error);
     sorter_close(markers);
     sorter_close(partners);
     rows_close(&rows);
+    problems_absorb(&trace->found_once, &unmatched);
+    problems_free(&unmatched);
     problems_free(&again);
     return ok;
 }

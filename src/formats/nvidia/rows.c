@@ -274,8 +274,11 @@ bool rows_visit(Rows *rows, const char *table_name, const char *const *columns, 
         return false;
     rows_seek(rows, ALL_ROWS);
     Step step = STEP_MORE;
-    while (!rows->ended && (step = rows_next(rows, error)) == STEP_MORE)
+    while (!rows->ended && (step = rows_next(rows, error)) == STEP_MORE) {
         if (!visit(context, rows, error))
             return false;
+        if (value_was_lost(rows->statement))
+            return fail_memory(error);
+    }
     return step != STEP_FAILED;
 }

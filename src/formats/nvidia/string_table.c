@@ -48,6 +48,8 @@ static int fetch(Strings *strings, int64_t id, bool demangles, String *string) {
     weft_text text = status == SQLITE_ROW ? column_text(strings->look_up, 0) : (weft_text){0};
     if (text.data && !keep(strings, demangles ? demangle(&strings->demangler, text) : text, string))
         status = SQLITE_NOMEM;
+    if (strings->demangler.failed || value_was_lost(strings->look_up))
+        status = SQLITE_NOMEM;
     sqlite3_reset(strings->look_up);
     return status;
 }
@@ -71,6 +73,7 @@ const String *strings_find(Strings *strings, const Profile *profile, sqlite3 *co
         status = fetch(strings, id, demangles, string);
     if (!status_is_fatal(status))
         return string;
+    strings_free(strings); // or the next look-up would take this string to be missing
     return (void)fail_sqlite(error, &profile->database, status), NULL;
 }
 

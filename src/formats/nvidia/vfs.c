@@ -148,6 +148,8 @@ static bool open_connection(int fd, uint64_t size, bool writes, sqlite3 **connec
         return true;
     sqlite3_close(*connection);
     *connection = NULL;
+    if (status == SQLITE_NOMEM)
+        return fail_memory(error);
     return fail(error, WEFT_ERROR_IO, "cannot open a database: %s", sqlite3_errstr(status));
 }
 

@@ -244,7 +244,8 @@ bool perfetto_cut(Trace *trace, Window window, Conversion *conversion, weft_erro
     bool ok =
         details && cutter.has_kept ? cut(&cutter, details, conversion, error) : fail_memory(error);
     walk_close(&cutter.walk);
-    problems_absorb(&trace->found_by_scans, &log);
+    if (ok)
+        problems_absorb(&trace->found_by_scans, &log);
     problems_free(&log);
     plan_free(&cutter.plan);
     buffer_free(&cutter.payload);

@@ -171,11 +171,13 @@ bool replay_step(Replay *replay, weft_error *error) {
         drain(replay);
     else if (replay->phase == PHASE_FLOWS)
         link_flows(replay);
+    bool failed = replay->walk.failed || replay->name.failed || replay->category.failed ||
+                  replay->args.failed || replay->flows.failed || replay->scratch.failed;
+    if (failed) // what looked like damage may only have followed from that
+        problems_forget(replay->walk.request.log);
     if (replay->error.status) {
         *error = replay->error;
         return false;
     }
-    bool failed = replay->walk.failed || replay->name.failed || replay->category.failed ||
-                  replay->args.failed || replay->flows.failed || replay->scratch.failed;
     return !failed || fail_memory(error);
 }

@@ -7,6 +7,7 @@
 #include "formats/phos/decode.h"
 #include "formats/phos/image.h"
 #include "formats/phos/phos.h"
+#include "timeline/tables.h"
 
 #define MAX_TSC_HZ 1e12
 
@@ -114,8 +115,16 @@ static bool add_facts(Trace *trace, Image *image, weft_error *error) {
 }
 
 static bool survey(Trace *trace, weft_error *error) {
-    return phos_load(trace, error) && phos_verify(trace, error) &&
-           phos_survey_timeline(trace, error) && add_facts(trace, trace->reader, error);
+    ProblemLog log = PROBLEM_LOG_INIT;
+    trace->facts.count = 0; // of an attempt that failed
+    bool ok = phos_load(trace, error) && phos_verify(trace, &log, error) &&
+              phos_survey_timeline(trace, &log, error) && add_facts(trace, trace->reader, error);
+    if (ok)
+        problems_absorb(&trace->found_once, &log);
+    else
+        entities_free(&trace->timeline->entities);
+    problems_free(&log);
+    return ok;
 }
 
 static bool open_image(Trace *trace, Candidate *candidate, weft_error *error) {

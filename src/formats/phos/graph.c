@@ -36,6 +36,7 @@ static void print_handle(Buffer *out, const Image *image, const Handle *handle,
     if (handle->name.size) {
         buffer_add_string(out, "\\n");
         print_label_text(out, demangle(demangler, handle->name));
+        out->failed |= demangler->failed;
     }
     if (handle->type == TYPE_MEMORY || handle->type == TYPE_MODULE)
         buffer_printf(out, "\\n%" PRIu64 " bytes",

@@ -90,7 +90,7 @@ Handle *phos_find_handle(const Image *image, uint32_t job, uint64_t type, uint64
 
 // verify.c
 
-bool phos_verify(Trace *trace, weft_error *error);
+bool phos_verify(Trace *trace, ProblemLog *log, weft_error *error);
 
 // tables.c, launches.c, buffers.c and timeline.c
 
@@ -99,7 +99,7 @@ bool phos_add_launch_tables(Trace *trace);
 bool phos_add_buffer_table(Trace *trace);
 void phos_supply_timeline(Trace *trace);
 // Finds the tracks and the span.
-bool phos_survey_timeline(Trace *trace, weft_error *error);
+bool phos_survey_timeline(Trace *trace, ProblemLog *log, weft_error *error);
 
 // UNKNOWN for a tick that was never set or does not fit.
 int64_t phos_time(const Image *image, uint64_t tick);

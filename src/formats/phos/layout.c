@@ -33,14 +33,18 @@ void phos_read_name(const char *name, PhosFile *file) {
 }
 
 // Stops at the first, where a listing would go through a trace's whole folder.
+static bool lists_messages(DIR *folder) {
+    PhosFile file = {0};
+    for (const struct dirent *entry; !file.has_valid_name && (entry = readdir(folder));)
+        phos_read_name(entry->d_name, &file);
+    closedir(folder);
+    return file.has_valid_name;
+}
+
+// For a folder that has one of PhoenixOS's names. If it cannot be listed, loading it will say why.
 static bool holds_messages(const char *path) {
     DIR *folder = opendir(path);
-    PhosFile file = {0};
-    for (const struct dirent *entry; folder && !file.has_valid_name && (entry = readdir(folder));)
-        phos_read_name(entry->d_name, &file);
-    if (folder)
-        closedir(folder);
-    return file.has_valid_name;
+    return folder ? lists_messages(folder) : is_folder(path);
 }
 
 static const char *joined(Image *image, const char *path, const char *name) {
@@ -105,7 +109,10 @@ static bool add_entry(Image *image, const char *path) {
 }
 
 bool phos_find_jobs(Image *image, const char *path, weft_error *error) {
-    if (!(holds_messages(path) ? add_flat_job : add_trace_if_any)(image, path))
+    DIR *folder = opendir(path);
+    if (!folder)
+        return fail_errno(error, "open", path);
+    if (!(lists_messages(folder) ? add_flat_job : add_trace_if_any)(image, path))
         return fail_memory(error);
     FolderEntries entries = {0};
     bool ok = image->jobs.count || folder_list(path, &image->arena, &entries, error);

@@ -42,7 +42,7 @@ static Step fill(Worker *worker, Batch *batch, weft_error *error) {
                 return STEP_MORE;
             if (worker->scan->picked_count && !source->put(rows))
                 return STEP_FAILED;
-            batch->failed |= rows->text.failed;
+            batch->failed |= rows->text.failed || rows->demangler.failed;
         }
     }
     scan_did_work(worker->scan, rows->end - worker->part * RECORDS_PER_PART);

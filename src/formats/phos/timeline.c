@@ -59,7 +59,7 @@ static void add_track(Entities *entities, const Image *image, uint32_t job, uint
     entities_name(entities, track, text_of(name), 0);
 }
 
-static void survey_call(Trace *trace, const Image *image, const Call *call) {
+static void survey_call(Trace *trace, const Image *image, const Call *call, ProblemLog *log) {
     const uint64_t ticks[] = {call->create,     phos_return_tick(call), call->parser_start,
                               call->parser_end, call->worker_start,     call->worker_end};
     uint64_t first = UINT64_MAX;
@@ -70,12 +70,12 @@ static void survey_call(Trace *trace, const Image *image, const Call *call) {
     if (start != UNKNOWN)
         trace_widen_span(trace, start, MAX(start, end));
     if (last && end == UNKNOWN)
-        problems_add(&trace->found_once, &PROBLEM_TIME_OUT_OF_RANGE, trace->path, UNKNOWN, 1,
+        problems_add(log, &PROBLEM_TIME_OUT_OF_RANGE, trace->path, UNKNOWN, 1,
                      "%s has a tick that does not fit in 64 bits of nanoseconds, so it has no time",
                      base_name(call->file.path));
 }
 
-bool phos_survey_timeline(Trace *trace, weft_error *error) {
+bool phos_survey_timeline(Trace *trace, ProblemLog *log, weft_error *error) {
     const Image *image = trace->reader;
     Entities *entities = &trace->timeline->entities;
     for (size_t i = 0; i < image->jobs.count; i++) {
@@ -89,7 +89,7 @@ bool phos_survey_timeline(Trace *trace, weft_error *error) {
         if (!i || call->file.job != image->calls.items[i - 1]->file.job)
             for (Lane lane = PARSER; lane < LIFETIMES; lane++)
                 add_track(entities, image, call->file.job, lane);
-        survey_call(trace, image, call);
+        survey_call(trace, image, call, log);
     }
     for (size_t i = 0; i < image->handles.count; i++) {
         const Handle *handle = image->handles.items[i];

@@ -322,8 +322,8 @@ static void check_files(Verifier *verifier) {
     }
 }
 
-bool phos_verify(Trace *trace, weft_error *error) {
-    Verifier verifier = {.image = trace->reader, .log = &trace->found_once, .offset = UNKNOWN};
+bool phos_verify(Trace *trace, ProblemLog *log, weft_error *error) {
+    Verifier verifier = {.image = trace->reader, .log = log, .offset = UNKNOWN};
     check_clients(&verifier);
     check_files(&verifier);
     check_overlaps(&verifier);
