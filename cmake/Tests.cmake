@@ -28,3 +28,13 @@ foreach(source ${bench_programs})
     target_link_libraries(${name} PRIVATE weft_parts)
     set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY bench)
 endforeach()
+
+# The linker sends these calls through tests/trials/faults.c, which makes them fail.
+set(faulty malloc calloc realloc reallocarray aligned_alloc strdup strndup vasprintf pthread_create
+    write pwrite64 mkostemp64 mkdir rename pread64 open64 openat64 opendir sorter_open)
+list(TRANSFORM faulty PREPEND LINKER:--wrap=)
+file(GLOB trial_sources CONFIGURE_DEPENDS tests/trials/*.c)
+add_executable(trials ${trial_sources})
+target_link_libraries(trials PRIVATE weft_objects)
+target_link_options(trials PRIVATE ${faulty})
+set_target_properties(trials PROPERTIES RUNTIME_OUTPUT_DIRECTORY tests)

@@ -1,0 +1,41 @@
+"""libweft under faults and threads, by way of the program in tests/trials."""
+
+import os
+import re
+import subprocess
+
+import pytest
+from gem5_traces import ELF
+from harness import BUILD
+from specimens import SANITIZERS, make_specimens
+
+
+def runs_without_failure(trial, folder, rounds):
+    """A failure lists return addresses, which `addr2line -fe build/tests/trials` explains."""
+    specimens = make_specimens(folder, rounds)
+    (folder / "out").mkdir()
+    symbols = [ELF[1], specimens.pop("gem5_instructions")]  # slow to load, so they come last
+    done = subprocess.run(
+        [BUILD / "tests/trials", trial, folder / "out", *specimens.values(), *symbols],
+        capture_output=True,
+        text=True,
+        env={**os.environ, "TMPDIR": str(folder), "TSAN_OPTIONS": "halt_on_error=1"},
+        timeout=600,
+    )
+    summary = re.fullmatch(r"(\d+) runs, 0 failures\n", done.stdout)
+    assert summary and done.returncode == 0, done.stdout + done.stderr
+    return int(summary[1])
+
+
+@pytest.mark.parametrize(
+    ("fault", "least_runs"),
+    [("memory", 1000), ("write", 50), ("read", 50), ("shrink", 50), ("cancel", 50)],
+)
+def test_a_fault_gives_an_error_or_changes_nothing(tmp_path, fault, least_runs):
+    assert runs_without_failure(fault, tmp_path, rounds=2) >= least_runs
+
+
+@pytest.mark.skipif("address" in SANITIZERS, reason="slow here, and ThreadSanitizer sees more")
+def test_one_thread_and_many_give_the_same_rows_and_bytes(tmp_path):
+    """Each file spans more than one of the 256 KiB blocks that readers share out."""
+    assert runs_without_failure("threads", tmp_path, rounds=1400) >= 200
