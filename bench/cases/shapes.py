@@ -24,7 +24,7 @@ GROWTH = 4
 MOST_GROWTH = 8
 SHORTEST_SECONDS = 0.05  # a shorter time is mostly noise
 OPEN_FILES = 64
-# Under the default limit, SQL over millions of names spills and starts over, a step that would hide the trend.
+# Under the default limit, SQL over millions of names starts over, a step that hides the trend.
 ROOM = ["--memory-limit", "2GB"]
 NVIDIA_METADATA = Path(__file__).parents[2] / "samples/ctf/local-nvidia-all-events/metadata"
 

@@ -78,6 +78,24 @@ void problems_absorb(ProblemLog *log, ProblemLog *again) {
     pthread_mutex_unlock(&log->lock);
 }
 
+void problems_append(ProblemLog *log, const ProblemLog *other) {
+    pthread_mutex_lock(&log->lock);
+    log->failed |= other->failed;
+    for (size_t i = 0; !log->failed && i < map_count(&other->groups); i++) {
+        const Group *found = map_value(&other->groups, i);
+        Group *known = map_put(&log->groups, map_key(&other->groups, i), sizeof *known, NULL);
+        log->failed |= !known;
+        for (size_t k = 0; known && k < found->kept.count; k++) {
+            Problem *problem = keep(log, &known->kept, found->kept.items[k].offset);
+            if (problem)
+                *problem = found->kept.items[k];
+        }
+        if (known)
+            known->total = MIN(known->total + found->total, INT64_MAX);
+    }
+    pthread_mutex_unlock(&log->lock);
+}
+
 static bool list_group(const Group *group, Problems *list) {
     uint64_t left = group->total;
     for (size_t i = 0; i < group->kept.count; i++) {

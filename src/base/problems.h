@@ -53,6 +53,9 @@ void problems_add(ProblemLog *log, const ProblemKind *kind, const char *file, in
 // For two readings of the same data: of each kind, keeps whichever log found more.
 void problems_absorb(ProblemLog *log, ProblemLog *again);
 
+// For work that is done once: adds all that `other` holds.
+void problems_append(ProblemLog *log, const ProblemLog *other);
+
 // Appends the kept problems, and for each kind one more that counts the rest.
 bool problems_list(ProblemLog *log, Problems *list);
 // By file, then offset.

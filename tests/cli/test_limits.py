@@ -1,4 +1,4 @@
-"""Each stated limit, met under a cap on memory and processor time that a careless reader exceeds."""
+"""Each stated limit, met under a cap on memory and processor time."""
 
 import gzip
 import os

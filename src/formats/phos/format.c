@@ -120,7 +120,7 @@ static bool survey(Trace *trace, weft_error *error) {
     bool ok = phos_load(trace, error) && phos_verify(trace, &log, error) &&
               phos_survey_timeline(trace, &log, error) && add_facts(trace, trace->reader, error);
     if (ok)
-        problems_absorb(&trace->found_once, &log);
+        problems_append(&trace->found_once, &log);
     else
         entities_free(&trace->timeline->entities);
     problems_free(&log);
