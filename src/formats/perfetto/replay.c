@@ -124,7 +124,9 @@ static bool read_packets(Replay *replay) {
 
 static void read_on(Replay *replay) {
     Walk *walk = &replay->walk;
-    if (walk->chunk && !read_packets(replay))
+    // A scan's next chunk may be for another worker to take.
+    bool pauses = replay->scan && walk->chunk && walk->next < walk->chunk->packets.count;
+    if (walk->chunk && (!read_packets(replay) || pauses))
         return;
     // The index has no summary of a chunk that it did not see, should the file have changed.
     bool is_known = walk->chunk && walk->chunk->number < replay->index->chunks.count;
