@@ -117,11 +117,11 @@ static void keep_rows(Report *report, const char *view, Engine *engine, Arena *a
         report->kept = arena_printf(arena, "FROM %s", view);
 }
 
-// First the reports that need no slow table, then those that need only the first, and so on. Each
-// round goes from the last report, which reads the slices while the other thread reads the rest.
+// First the reports that need no slow table, then those that need only the first, and so on. The
+// slices come late in the list, so they are read while the other thread sorts on one core.
 static void run_meanwhile(Reports *reports, const Ahead *ahead, Engine *engine, Arena *arena) {
     for (size_t round = 0; round < COUNT_OF(SLOW_TABLES); round++) {
-        for (size_t i = reports->count; i-- > 0 && !ahead->is_done;) {
+        for (size_t i = 0; i < reports->count && !ahead->is_done; i++) {
             Report *report = &reports->items[i];
             const char *view = slow_tables_needed(report) == round
                                    ? view_to_keep(report, ahead->catalog, arena)
