@@ -1,8 +1,5 @@
 #include "cursor.h"
 
-// Dataframe libraries pay for each array, so a table's are far longer than a batch.
-#define ARRAY_ROWS 131072
-#define ARRAY_BYTES (16 * MIB)
 #define QUERY_ARRAYS_PER_FETCH 16
 
 Cursor *cursor_create(Session *session) {
@@ -113,8 +110,7 @@ static bool add_batch(Cursor *cursor, weft_error *error) {
 
 static bool fetch_from_table(Cursor *cursor, weft_error *error) {
     ArrowBuilder *builder = &cursor->builder;
-    while (!cursor->has_ended && builder->rows + BATCH_ROWS <= ARRAY_ROWS &&
-           builder->bytes < ARRAY_BYTES)
+    while (!cursor->has_ended && !arrow_builder_is_full(builder))
         if (!add_batch(cursor, error))
             return false;
     struct ArrowArray array;

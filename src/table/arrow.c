@@ -1,5 +1,7 @@
 #include "table/arrow.h"
 
+#include "base/bytes.h"
+
 struct ArrowColumn {
     weft_type type;
     size_t rows, null_count;
@@ -7,7 +9,6 @@ struct ArrowColumn {
     Buffer offsets; // of texts and lists
     Buffer data;    // a bool takes a byte until the array is made
     ArrowColumn *items;
-    size_t last_data_size;
 };
 
 static void release_schema(struct ArrowSchema *schema) {
@@ -120,9 +121,11 @@ static bool add_texts(ArrowColumn *to, const Column *from, size_t count) {
         ends[row] = (int32_t)end;
     }
     char *bytes = ends && end <= INT32_MAX ? extend(&to->data, end - start) : NULL;
-    for (size_t row = 0; bytes && row < count; row++)
-        if (from->valid[row])
-            bytes = mempcpy(bytes, from->texts[row].data, from->texts[row].size);
+    for (size_t row = 0; bytes && row < count; row++) {
+        weft_text text = from->valid[row] ? from->texts[row] : (weft_text){"", 0};
+        copy_noting_ascii(bytes, text.data, text.size);
+        bytes += text.size;
+    }
     return bytes != NULL;
 }
 
@@ -150,9 +153,7 @@ static bool add_lists(ArrowColumn *to, const Column *from, size_t count) {
 }
 
 static bool add_rows(ArrowColumn *to, const Column *from, size_t count) {
-    // An array is usually as large as the one before, so its data need not be moved as it grows.
-    bool ok = (to->rows || buffer_reserve(&to->data, to->last_data_size)) &&
-              add_validity(to, from->valid, count) &&
+    bool ok = add_validity(to, from->valid, count) &&
               (to->items                ? add_lists
                : type_is_text(to->type) ? add_texts
                                         : add_numbers)(to, from, count);
@@ -160,8 +161,22 @@ static bool add_rows(ArrowColumn *to, const Column *from, size_t count) {
     return ok;
 }
 
-bool arrow_builder_add(ArrowBuilder *builder, const Batch *batch) {
+// Once an array has outgrown a few batches, it gets room for all its rows at their mean size, so
+// that it is not moved again. Room that is never written costs no memory.
+static bool make_room(ArrowBuilder *builder) {
+    size_t times = MIN(ARROW_ARRAY_ROWS / builder->rows, ARROW_ARRAY_BYTES / (builder->bytes + 1));
     bool ok = true;
+    for (size_t i = 0; ok && i < 2 * builder->column_count; i++) {
+        ArrowColumn *column = &builder->columns[i];
+        ok = buffer_reserve(&column->data, column->data.size * times) &&
+             buffer_reserve(&column->offsets, column->offsets.size * times);
+    }
+    builder->has_room = true;
+    return ok;
+}
+
+bool arrow_builder_add(ArrowBuilder *builder, const Batch *batch) {
+    bool ok = builder->has_room || builder->rows < 2 * (size_t)BATCH_ROWS || make_room(builder);
     for (size_t i = 0; ok && i < builder->column_count; i++)
         ok = add_rows(&builder->columns[i], &batch->columns[i], batch->rows);
     builder->rows += batch->rows;
@@ -223,7 +238,6 @@ static bool move_column(ArrowColumn *column, struct ArrowArray *array) {
     array->null_count = (int64_t)column->null_count;
     array->n_buffers = !column->null_count; // then it needs no validity buffer
     column->rows = column->null_count = 0;
-    column->last_data_size = column->data.size;
     if (array->null_count && !move_as_bits(&column->valid, array))
         return false;
     if ((column->items || type_is_text(column->type)) &&
@@ -240,6 +254,7 @@ bool arrow_builder_finish(ArrowBuilder *builder, struct ArrowArray *array) {
     for (size_t i = 0; ok && i < builder->column_count; i++)
         ok = move_column(&builder->columns[i], array->children[i]);
     builder->rows = builder->bytes = 0;
+    builder->has_room = false;
     if (!ok)
         release_array(array);
     return ok;

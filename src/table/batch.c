@@ -92,22 +92,24 @@ void batch_clear(Batch *batch) {
     batch->rows = batch->bytes = 0;
 }
 
-static void store_text(Batch *batch, Column *column, size_t row, weft_text text) {
+// True if the text needs no further check.
+static ALWAYS_INLINE bool store_text(Batch *batch, Column *column, size_t row, weft_text text) {
     char *copy = arena_bytes(&batch->arena, text.size + 1);
     if (!copy) {
         batch->failed = true;
-        return;
+        return true;
     }
-    column->texts[row] = (weft_text){memcpy(copy, text.data, text.size), text.size};
+    column->texts[row] = (weft_text){copy, text.size};
     column->valid[row] = 1;
     batch->bytes += text.size;
+    return copy_noting_ascii(copy, text.data, text.size);
 }
 
 void column_set_text(Batch *batch, Column *column, size_t row, weft_text text) {
-    if (column->def->type == WEFT_TYPE_BLOB || utf8_is_valid(text)) {
-        store_text(batch, column, row, text);
+    if (store_text(batch, column, row, text) || column->def->type == WEFT_TYPE_BLOB ||
+        utf8_is_valid(text))
         return;
-    }
+    batch->bytes -= text.size;
     Buffer repaired = {0};
     utf8_add_repaired(&repaired, text);
     store_text(batch, column, row, buffer_text(&repaired));

@@ -4,6 +4,21 @@
 
 enum { TS_COLUMN, POS_COLUMN };
 
+typedef enum CopyKind { COPY_INTEGER, COPY_TEXT, COPY_LABEL, COPY_OTHER } CopyKind;
+
+// From a member to a column that the scan wants.
+typedef struct Copy {
+    CopyKind kind;
+    int column;
+    size_t member;
+} Copy;
+
+typedef struct NativeWalk {
+    CtfWalk walk;
+    const CtfEventClass *class; // that `copies` is for; most tables have only one
+    VEC(Copy) copies;
+} NativeWalk;
+
 static weft_type scalar_type(const CtfField *field) {
     bool is_narrow = field->size && field->size <= 32;
     switch (field->kind) {
@@ -59,36 +74,63 @@ static void put_member(CtfWalk *walk, size_t member, int index, Batch *batch) {
     }
 }
 
-static bool put_event(Worker *worker, const CtfEvent *event, Batch *batch, weft_error *error) {
-    (void)error;
-    const CtfTable *table = worker->scan->table->data;
-    const CtfEventClass *class = event->class;
-    CtfWalk *walk = worker->own;
-    if (class->name_code != table->index)
-        return true;
-    put_known(batch, TS_COLUMN, ctf_event_ts(event));
-    put_int(batch, POS_COLUMN, ctf_event_pos(&walk->chunk, event));
-    bool wants_members = *(bool *)worker->scan->shared;
-    if (wants_members)
-        ctf_record_read(&walk->record, &walk->chunk, event);
-    for (size_t i = 0; wants_members && i < class->member_count; i++) {
+static CopyKind copy_kind(const CtfField *field) {
+    if (ctf_is_integer(field))
+        return COPY_INTEGER;
+    return ctf_is_text(field) && field->unit == 1 ? COPY_TEXT : COPY_OTHER;
+}
+
+static bool plan_copies(NativeWalk *own, const CtfEventClass *class, const Batch *batch) {
+    bool ok = true;
+    own->copies.count = 0;
+    for (size_t i = 0; ok && i < class->member_count; i++) {
         CtfColumn column = class->columns[i];
         if (column.value >= 0 && batch->wanted[column.value])
-            put_member(walk, i, column.value, batch);
-        if (column.label >= 0 && batch->wanted[column.label]) {
-            const CtfMapping *label =
-                ctf_mapping_of(class->members[i], walk->record.values[i].bits);
-            put_string(batch, column.label, label ? label->label : NULL);
+            ok = vec_push(&own->copies, (Copy){copy_kind(class->members[i]), column.value, i});
+        if (ok && column.label >= 0 && batch->wanted[column.label])
+            ok = vec_push(&own->copies, (Copy){COPY_LABEL, column.label, i});
+    }
+    own->class = ok ? class : NULL;
+    return ok;
+}
+
+static void do_copies(NativeWalk *own, Batch *batch) {
+    // In locals, since the compiler must assume that a store to a column changes anything else.
+    const CtfValue *values = own->walk.record.values;
+    Column *const *wanted = batch->wanted;
+    size_t row = batch->rows;
+    const Copy *end = own->copies.items + own->copies.count;
+    for (const Copy *copy = own->copies.items; copy < end; copy++) {
+        CtfValue value = values[copy->member];
+        if (copy->kind == COPY_INTEGER) {
+            column_set(wanted[copy->column], row, value.bits);
+        } else if (copy->kind == COPY_TEXT) {
+            column_set_text(batch, wanted[copy->column], row, (weft_text){value.data, value.bits});
+        } else if (copy->kind == COPY_LABEL) {
+            const CtfMapping *label = ctf_mapping_of(own->class->members[copy->member], value.bits);
+            put_string(batch, copy->column, label ? label->label : NULL);
+        } else {
+            put_member(&own->walk, copy->member, copy->column, batch);
         }
+    }
+}
+
+static bool put_event(Worker *worker, const CtfEvent *event, Batch *batch, weft_error *error) {
+    const CtfTable *table = worker->scan->table->data;
+    NativeWalk *own = worker->own;
+    CtfWalk *walk = &own->walk;
+    if (event->class->name_code != table->index)
+        return true;
+    if (event->class != own->class && !plan_copies(own, event->class, batch))
+        return fail_memory(error);
+    put_known(batch, TS_COLUMN, ctf_event_ts(event));
+    put_int(batch, POS_COLUMN, ctf_event_pos(&walk->chunk, event));
+    if (own->copies.count) {
+        ctf_record_read(&walk->record, &walk->chunk, event);
+        do_copies(own, batch);
     }
     batch->rows++;
     return true;
-}
-
-static bool start(Scan *scan, weft_error *error) {
-    for (size_t i = 0; i < scan->picked_count; i++)
-        *(bool *)scan->shared |= scan->picked[i] > POS_COLUMN;
-    return ctf_walk_start(scan, error);
 }
 
 static Step fill(Worker *worker, Batch *batch, weft_error *error) {
@@ -100,12 +142,16 @@ static Step fill(Worker *worker, Batch *batch, weft_error *error) {
     return ctf_walk_fill(worker, batch, put_event, error);
 }
 
-static const ScanOps OPS = {.shared_size = sizeof(bool),
-                            .own_size = sizeof(CtfWalk),
-                            .start = start,
+static void leave(Worker *worker) {
+    vec_free(&((NativeWalk *)worker->own)->copies);
+    ctf_walk_leave(worker);
+}
+
+static const ScanOps OPS = {.own_size = sizeof(NativeWalk),
+                            .start = ctf_walk_start,
                             .claim = ctf_walk_claim,
                             .fill = fill,
-                            .leave = ctf_walk_leave};
+                            .leave = leave};
 
 // A name that an earlier member has taken gains underscores and, if many have it, a number.
 static const CtfName *unique_key(CtfTrace *trace, Map *taken, const CtfName *name) {
