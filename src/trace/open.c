@@ -113,7 +113,7 @@ static bool fail_unknown(const Candidate *candidate, weft_error *error) {
     if (!name)
         return fail(
             error, WEFT_ERROR_FORMAT,
-            "%s is a folder that holds no trace: it has no CTF metadata, PhoenixOS image or Parquet export",
+            "%s is a folder that holds no trace: it has no CTF metadata, PhoenixOS image or Parquet export; to read trace files in it, name them",
             candidate->path);
     if (!head.size && candidate->input.size)
         return fail(error, WEFT_ERROR_FORMAT,
