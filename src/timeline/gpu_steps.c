@@ -229,7 +229,7 @@ static bool find_steps(Trace *trace, weft_error *error) {
         return true;
     Finder finder = {trace,
                      trace->timeline->gpu_steps,
-                     flows->ops == &LAUNCH_FLOW_OPS,
+                     flows->ops == &LAUNCH_FLOW_OPS || trace->timeline->launches_by_correlation,
                      sorter_open(MEMORY_PER_SORT, error),
                      sorter_open(MEMORY_PER_SORT, error),
                      sorter_open(MEMORY_PER_SORT, error)};

@@ -102,6 +102,8 @@ typedef struct Timeline {
     bool expects_flows;          // a writer may say so before the survey
     Sorter *_Atomic surveyed_launches; // calls and work, until they are matched
     bool nests_by_time; // a format says so if every slice gets its depth from depth.h
+    // The survey may say that only launches.h leads flows to GPU work, so gpu_step needs no others.
+    atomic_bool launches_by_correlation;
     PairFile depths, launches;
     Once has_depths, has_launches;
     struct GpuSteps *gpu_steps;

@@ -187,3 +187,22 @@ def test_a_whole_report_agrees_with_its_views(weft, two, kind):
     for row, line in zip(whole, views, strict=True):
         exact = {name: value for name, value in json.loads(line).items() if name != "p99_ns"}
         assert {name: row[name] for name in exact} == pytest.approx(exact, rel=1e-12)
+
+
+def test_an_arrow_of_any_category_joins_work_to_its_call(weft):
+    def span(category, tid, ts, **args):
+        place = {"pid": 1, "tid": tid, "ts": ts, "dur": 5}
+        return {"ph": "X", "cat": category, "name": "n", "args": args, **place}
+
+    arrow = {"cat": "mine", "name": "a", "id": 1, "pid": 1, "bp": "e"}
+    events = [
+        span("cuda_runtime", 1, 0, correlation=1),
+        span("kernel", 7, 10, correlation=1),
+        span("cuda_runtime", 1, 20),
+        span("kernel", 7, 40),
+        {"ph": "s", "tid": 1, "ts": 21, **arrow},
+        {"ph": "f", "tid": 7, "ts": 41, **arrow},
+    ]
+    trace = weft.write("t", json.dumps({"traceEvents": events}))
+    (launches,) = json.loads(weft.text("report", trace, "-f", "json"))["gpu_launches"]
+    assert (launches["count"], launches["max_queue_ns"]) == (2, 15_000)

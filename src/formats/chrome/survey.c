@@ -15,11 +15,17 @@ enum { EVENTS, KEYS, SLICES, COUNTERS, CALLS, OPS, COUNTED };
 static const char *const COUNTED_TABLES[] = {"chrome_event", "chrome_key", "slice",
                                              "counter",      "gpu_call",   "gpu_op"};
 
+// A set of threads by their hashes, so two may pass for one.
+typedef struct Threads {
+    uint64_t bits[64];
+} Threads;
+
 typedef struct Tally {
     Census census;
     int64_t rows[COUNTED];
     int64_t first_ts, last_ts;
     bool has_times, has_flow_events, has_launch_events, has_correlations;
+    Threads with_work, with_arrows; // other than those of launches
 } Tally;
 
 typedef struct Survey {
@@ -45,6 +51,23 @@ static void widen(Tally *tally, int64_t first_ts, int64_t last_ts) {
     tally->first_ts = tally->has_times ? MIN(tally->first_ts, first_ts) : first_ts;
     tally->last_ts = tally->has_times ? MAX(tally->last_ts, last_ts) : last_ts;
     tally->has_times = true;
+}
+
+static void note_thread(Threads *threads, const Item *event) {
+    uint64_t hash = (uint64_t)event_stack(event);
+    threads->bits[hash / 64 % COUNT_OF(threads->bits)] |= UINT64_C(1) << hash % 64;
+}
+
+static void note_arrow(Tally *tally, const Item *event) {
+    tally->has_flow_events = true;
+    note_thread(&tally->with_arrows, event);
+}
+
+static bool arrows_may_reach_work(const Tally *tally) {
+    for (size_t i = 0; i < COUNT_OF(tally->with_work.bits); i++)
+        if (tally->with_work.bits[i] & tally->with_arrows.bits[i])
+            return true;
+    return false;
 }
 
 static void put_row(Batch *batch, RowKind kind, int64_t group, int64_t number) {
@@ -80,7 +103,10 @@ static void survey_slice(Tally *tally, const Item *event, Batch *batch) {
     tally->rows[SLICES]++;
     tally->rows[CALLS] += role_is_call(role);
     tally->rows[OPS] += role_is_work(role);
-    tally->has_flow_events |= item_field(event, FIELD_BIND_ID).size > 0;
+    if (item_field(event, FIELD_BIND_ID).size)
+        note_arrow(tally, event);
+    if (role_is_work(role))
+        note_thread(&tally->with_work, event);
     if (role_is_work(role) && !tally->has_correlations)
         tally->has_correlations = event_correlation(event) != UNKNOWN;
     if (role_is_call(role))
@@ -118,9 +144,10 @@ static void survey_event(Worker *worker, const Item *event, Batch *batch) {
         put_edge(&surveyor->walker, event, batch);
     else if (event->phase == 'C')
         survey_counter(worker, event);
+    else if (event_is(event, FLOW_PHASES) && event_is_launch_arrow(event))
+        tally->has_launch_events = true;
     else if (event_is(event, FLOW_PHASES))
-        *(event_is_launch_arrow(event) ? &tally->has_launch_events : &tally->has_flow_events) =
-            true;
+        note_arrow(tally, event);
 }
 
 static void survey_key(Worker *worker, const Item *key, Batch *batch) {
@@ -170,6 +197,10 @@ static void leave(Worker *worker) {
     total->has_flow_events |= tally->has_flow_events;
     total->has_launch_events |= tally->has_launch_events;
     total->has_correlations |= tally->has_correlations;
+    for (size_t i = 0; i < COUNT_OF(total->with_work.bits); i++) {
+        total->with_work.bits[i] |= tally->with_work.bits[i];
+        total->with_arrows.bits[i] |= tally->with_arrows.bits[i];
+    }
     census_free(&tally->census);
     walk_leave(worker);
 }
@@ -233,6 +264,8 @@ static void publish(Chrome *chrome, const Tally *total) {
     chrome->has_flow_events = total->has_flow_events;
     chrome->has_launch_events = total->has_launch_events;
     chrome->has_correlations = total->has_correlations;
+    trace->timeline->launches_by_correlation =
+        total->has_correlations && !arrows_may_reach_work(total);
     chrome->is_counted = true;
 }
 
