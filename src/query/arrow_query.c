@@ -3,6 +3,7 @@
 #include "query/duck.h"
 
 struct ArrowQuery {
+    Engine *engine;
     duckdb_connection connection;
     duckdb_prepared_statement statement;
     duckdb_arrow_options options;
@@ -42,6 +43,7 @@ ArrowQuery *arrow_query_open(Engine *engine, const char *sql, weft_error *error)
     ArrowQuery *query = calloc(1, sizeof *query);
     if (!query)
         return (void)fail_memory(error), NULL;
+    query->engine = engine;
     bool ok = engine_prepare_select(engine, sql, &query->connection, &query->statement, error) &&
               (!duckdb_nparams(query->statement) ||
                fail(error, WEFT_ERROR_QUERY, "a query cannot have parameters"));
@@ -95,9 +97,9 @@ static bool check_layout(ArrowQuery *query, weft_error *error) {
 
 static bool start(ArrowQuery *query, weft_error *error) {
     query->is_running = true;
-    if (duckdb_execute_prepared_streaming(query->statement, &query->rows) == DuckDBError)
-        return fail_query(error, duckdb_result_error(&query->rows));
-    return check_layout(query, error);
+    return statement_execute(query->engine, query->connection, query->statement, &query->rows,
+                             error) &&
+           check_layout(query, error);
 }
 
 bool arrow_query_next(ArrowQuery *query, struct ArrowArray *array, weft_error *error) {

@@ -40,6 +40,10 @@ bool engine_prepare_select(Engine *engine, const char *sql, duckdb_connection *c
 // After a statement ran out of memory under `too_small`: whether the limit is higher now.
 bool memory_limit_outgrow(Engine *engine, duckdb_connection connection, uint64_t too_small);
 
+// Starts streaming `rows`, which the caller destroys even after a failure.
+bool statement_execute(Engine *engine, duckdb_connection connection,
+                       duckdb_prepared_statement statement, duckdb_result *rows, weft_error *error);
+
 // Runs the statement. Whatever happens, it takes over that and `owned`, which may be NULL.
 Result *result_open(Engine *engine, duckdb_prepared_statement statement, duckdb_connection owned,
                     weft_error *error);

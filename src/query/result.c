@@ -43,13 +43,12 @@ static weft_type scalar_type(const ValueType *type) {
     }
 }
 
-// A repeated name gains _1, _2 and so on, or a JSON object would keep only one of the columns.
-static const char *unique_name(Result *result, const char *name) {
-    size_t *repeats = map_put(&result->names, text_of(name), sizeof *repeats, NULL);
+const char *unique_column_name(Map *taken, const char *name) {
+    size_t *repeats = map_put(taken, text_of(name), sizeof *repeats, NULL);
     if (!repeats || !(*repeats)++)
         return repeats ? name : NULL;
-    name = arena_printf(&result->names.arena, "%s_%zu", name, *repeats - 1);
-    return name ? unique_name(result, name) : NULL;
+    name = arena_printf(&taken->arena, "%s_%zu", name, *repeats - 1);
+    return name ? unique_column_name(taken, name) : NULL;
 }
 
 static bool describe_columns(Result *result) {
@@ -65,7 +64,7 @@ static bool describe_columns(Result *result) {
             return false;
         bool is_list = type->id == DUCKDB_TYPE_LIST;
         result->columns[i] = (ColumnDef){
-            .name = unique_name(result, duckdb_column_name(&result->rows, i)),
+            .name = unique_column_name(&result->names, duckdb_column_name(&result->rows, i)),
             .type = scalar_type(is_list ? type->parts : type),
             .is_list = is_list,
         };
@@ -76,17 +75,18 @@ static bool describe_columns(Result *result) {
 }
 
 // A statement that fails here has given no rows and changed nothing, so it can run again.
-static bool execute(Engine *engine, Result *result, weft_error *error) {
+bool statement_execute(Engine *engine, duckdb_connection connection,
+                       duckdb_prepared_statement statement, duckdb_result *rows,
+                       weft_error *error) {
     for (;;) {
         uint64_t limit = engine->memory_limit;
-        if (duckdb_execute_prepared_streaming(result->statement, &result->rows) == DuckDBSuccess)
+        if (duckdb_execute_prepared_streaming(statement, rows) == DuckDBSuccess)
             return true;
         weft_error failure;
-        fail_query(&failure, duckdb_result_error(&result->rows));
-        duckdb_connection connection = result->owned ? result->owned : engine->connection;
+        fail_query(&failure, duckdb_result_error(rows));
         if (failure.status != WEFT_ERROR_MEMORY || !memory_limit_outgrow(engine, connection, limit))
             return *error = failure, false;
-        duckdb_destroy_result(&result->rows);
+        duckdb_destroy_result(rows);
     }
 }
 
@@ -100,7 +100,9 @@ Result *result_open(Engine *engine, duckdb_prepared_statement statement, duckdb_
     }
     result->statement = statement;
     result->owned = owned;
-    if (execute(engine, result, error) && (describe_columns(result) || fail_memory(error)))
+    if (statement_execute(engine, owned ? owned : engine->connection, statement, &result->rows,
+                          error) &&
+        (describe_columns(result) || fail_memory(error)))
         return result;
     result_close(result);
     return NULL;

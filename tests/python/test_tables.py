@@ -169,6 +169,13 @@ def test_options_reach_the_readers_and_the_engine(cli):
     assert limits.to_polars().row(0) == (3, "1.0 GiB")
 
 
+def test_only_the_default_memory_limit_grows():
+    query = "SELECT len(list(repeat('x', 2000) || range)) FROM range(100000)"
+    assert weft.open(GEM5).sql(query).to_polars().item() == 100000
+    with pytest.raises(weft.OutOfMemoryError, match="memory_limit="):
+        weft.open(GEM5, memory_limit="99MB").sql(query).to_arrow()
+
+
 def test_alignment(cli):
     first = chrome(cli, "a.json", span("boot", 1, 1), span("sync", 10, 1))
     second = chrome(cli, "b.json", span("boot", 500, 1), span("sync", 700, 1))
