@@ -161,6 +161,37 @@ def test_a_ctf_2_clock_is_exact_far_from_its_origin(weft):
     )
 
 
+def test_a_time_of_variable_length_sets_only_the_bits_it_has(weft):
+    time = {"type": "variable-length-unsigned-integer", "roles": ["default-clock-timestamp"]}
+    clock = {"type": "clock-class", "id": "c", "frequency": 1000000000}
+    stream = {
+        "type": "data-stream-class",
+        "default-clock-class-id": "c",
+        "event-record-header-field-class": structure({"t": time}),
+    }
+    trace = write_trace(weft, ctf2_metadata({}, clock, stream), b"\x80\x80\1" + b"\x7f\2\x85\2")
+    times = [16384, 16384 + 127, 16384 + 130, 16384 + 261]
+    assert weft.rows(trace, "SELECT ts FROM event") == [(ts,) for ts in times]
+    weft("cut", trace, "--start", f"@{times[2]}", "-o", "cut")
+    assert weft.rows("cut", f"SELECT ts FROM event WHERE ts >= {times[2]}") == [
+        (ts,) for ts in times[2:]
+    ]
+
+
+def test_a_cut_keeps_the_only_event_that_has_the_whole_time(weft):
+    metadata = (
+        PLAIN
+        + """stream { event.header := struct {
+            enum : u8 { brief, whole } form;
+            variant <form> { struct { u8 timestamp; } brief; struct { u32 timestamp; } whole; } v;
+        }; };
+        event { name = ev; };"""
+    )
+    trace = write_trace(weft, metadata, b"\1" + fields(1 << 20) + b"\0\5\0\7")
+    weft("cut", trace, "--start", "7ns", "-o", "cut")
+    assert weft.rows("cut", "SELECT ts - (1 << 20) FROM event") == [(0,), (7,)]
+
+
 def in_packets(text):
     for at in range(0, len(text), 900):
         part = text[at : at + 900]

@@ -149,10 +149,12 @@ static bool take_event(StreamCopy *copy, Original source, weft_error *error) {
     bool is_inside = ctf_in_window(cutter->window, ts);
     bool is_edge = !is_inside && map_find(&cutter->edges, KEY_OF(pos));
     // Where only short times count the wraps, the events on both sides of each must stay.
-    bool wraps = !copy->resets_clock && copy->previous.event &&
-                 (copy->previous.event->cycles ^ source.event->cycles) > copy->time_mask &&
+    // So must a first event that alone brings the clock up from zero.
+    const CtfEvent *previous = copy->previous.event;
+    bool wraps = !copy->resets_clock && (previous || !copy->stream->class->role_sizes[CTF_TIME]) &&
+                 ((previous ? previous->cycles : 0) ^ source.event->cycles) > copy->time_mask &&
                  (ts < cutter->window.end || map_count(&cutter->edges));
-    if (wraps && !copy->previous_is_copied) {
+    if (wraps && previous && !copy->previous_is_copied) {
         cutter->stones++;
         if (!copy_event(copy, copy->previous, error))
             return false;

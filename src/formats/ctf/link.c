@@ -208,7 +208,8 @@ static void take_roles(Linker *linker, CtfField *field) {
     CtfStreamClass *stream = linker->stream;
     field->roles = linker->trace->version == 1 ? roles_by_name(linker, field)
                                                : field->roles & ROLES_OF_SCOPE[linker->scope];
-    uint8_t size = field->size ? field->size : 64;
+    // A time of variable length sets seven bits of the clock for each of its bytes.
+    uint8_t size = field->size ? field->size : field->roles & CTF_ROLE(CTF_TIME) ? 7 : 64;
     uint8_t *sizes = stream ? stream->role_sizes : linker->trace->role_sizes;
     for (CtfRole role = 0; linker->scope <= CTF_PACKET_CONTEXT && role < CTF_ROLE_COUNT; role++)
         if (field->roles & CTF_ROLE(role))

@@ -7,15 +7,17 @@
 
 static CtfOutcome take_number(CtfRun *run, const CtfField *field) {
     CtfCursor *cursor = &run->cursor;
-    uint64_t value = ctf_read_number(cursor, field);
+    uint64_t start = cursor->at, value = ctf_read_number(cursor, field);
     if (cursor->at > run->limit)
         return CTF_SHORT;
     if (!field->size && cursor->data[cursor->at / 8 - 1] & 0x80)
         return CTF_LONG_VARINT;
     for (unsigned roles = field->roles; roles; roles &= roles - 1)
         run->roles[__builtin_ctz(roles)] = value;
-    if (field->roles & CTF_ROLE(CTF_TIME))
-        run->clock = ctf_advance_clock(run->clock, value, ctf_mask(field->size ? field->size : 64));
+    if (field->roles & CTF_ROLE(CTF_TIME)) {
+        unsigned bits = field->size ? field->size : (unsigned)(cursor->at - start) / 8 * 7;
+        run->clock = ctf_advance_clock(run->clock, value, ctf_mask(bits));
+    }
     return CTF_WHOLE;
 }
 
