@@ -48,7 +48,9 @@ def test_installing_from_a_git_url_gives_a_package_for_any_python(tmp_path):
         "CCACHE_BASEDIR": str(tmp_path),
     }
     pip = [sys.executable, "-m", "pip", "install", "-q", "--no-build-isolation", "--no-index"]
-    options = ["--target", tmp_path / "site", "-C", "build-dir=build-python"]
+    # As scripts/setup-python builds, so that a compiler cache has every file already.
+    settings = ["-C", "build-dir=build-python", "-C", "cmake.define.WEFT_WERROR=ON"]
+    options = ["--target", tmp_path / "site", *settings]
     subprocess.run([*pip, *options, f"git+file://{ROOT}"], check=True, env=environment)
     script = """
         import sys, weft
