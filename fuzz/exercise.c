@@ -25,13 +25,6 @@ typedef struct Run {
     bool is_damaged;
 } Run;
 
-void require(bool holds, const char *what) {
-    if (holds)
-        return;
-    fprintf(stderr, "it does not hold that %s\n", what);
-    abort();
-}
-
 static uint64_t mix(uint64_t state, uint64_t value) {
     return hash_bytes(KEY_OF(((struct { uint64_t a, b; }){state, value})));
 }
@@ -179,6 +172,7 @@ static bool check_table(Run *run, const Table *table) {
     int *all = arena_alloc(&run->arena, count, sizeof *all);
     uint64_t *digests = arena_alloc(&run->arena, count, sizeof *digests);
     require(all && digests, "there is memory");
+    require(count > 0, "a table has trace_id");
     for (size_t i = 0; i < count; i++)
         all[i] = (int)i;
     int64_t rows = digest_scan(table, all, count, digests);

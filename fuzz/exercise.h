@@ -1,6 +1,8 @@
 // All that libweft can do to one input, for the fuzzers and for replaying what they found.
 #pragma once
 
+#include <stdio.h>
+
 #include "base/arena.h"
 
 // Marks the start of each file, followed by its path and a newline, in an input that is a folder.
@@ -20,6 +22,11 @@ typedef enum Effort {
 // rule of the tables is broken. Returns whether it opened.
 bool exercise(weft_text input, const char *target, Effort effort);
 
-// Aborts unless it holds.
-void require(bool holds, const char *what);
 bool is_json(weft_text text);
+
+static inline void require(bool holds, const char *what) {
+    if (holds)
+        return;
+    fprintf(stderr, "it does not hold that %s\n", what);
+    abort();
+}

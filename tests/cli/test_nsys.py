@@ -239,7 +239,8 @@ def test_a_cut_runs_no_trigger(weft, export, tmp_path, kind):
             PRAGMA writable_schema = ON;
             INSERT INTO sqlite_master SELECT * FROM sqlite_master WHERE name = 'decoy';
             UPDATE sqlite_master
-            SET sql = 'CREATE {kind} TRIGGER decoy AFTER INSERT ON notes BEGIN DELETE FROM notes; END'
+            SET sql = 'CREATE {kind} TRIGGER decoy AFTER INSERT ON notes
+                       BEGIN DELETE FROM notes; END'
             WHERE rowid = (SELECT min(rowid) FROM sqlite_master WHERE name = 'decoy')""",
     )
     weft("cut", export, "--start", "0s", "-o", "cut.sqlite")
