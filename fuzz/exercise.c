@@ -25,6 +25,11 @@ typedef struct Run {
     bool is_damaged;
 } Run;
 
+void abort_because_not(const char *what) {
+    fprintf(stderr, "it does not hold that %s\n", what);
+    abort();
+}
+
 static uint64_t mix(uint64_t state, uint64_t value) {
     return hash_bytes(KEY_OF(((struct { uint64_t a, b; }){state, value})));
 }

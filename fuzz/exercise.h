@@ -1,8 +1,6 @@
 // All that libweft can do to one input, for the fuzzers and for replaying what they found.
 #pragma once
 
-#include <stdio.h>
-
 #include "base/arena.h"
 
 // Marks the start of each file, followed by its path and a newline, in an input that is a folder.
@@ -24,9 +22,6 @@ bool exercise(weft_text input, const char *target, Effort effort);
 
 bool is_json(weft_text text);
 
-static inline void require(bool holds, const char *what) {
-    if (holds)
-        return;
-    fprintf(stderr, "it does not hold that %s\n", what);
-    abort();
-}
+_Noreturn void abort_because_not(const char *what);
+
+#define require(holds, what) ((holds) ? (void)0 : abort_because_not(what))
