@@ -15,7 +15,7 @@ struct Engine {
 
     pthread_mutex_t limit_lock;
     _Atomic uint64_t memory_limit;
-    bool limit_may_grow;
+    _Atomic bool limit_may_grow;
 
     pthread_mutex_t catalog_lock;
     Catalog *catalog;
@@ -37,6 +37,8 @@ void views_explain(Engine *engine, weft_error *error);
 bool engine_prepare_select(Engine *engine, const char *sql, duckdb_connection *connection,
                            duckdb_prepared_statement *statement, weft_error *error);
 
+// Before any of `sql` runs. Fixes the limit if running it twice would do harm.
+void memory_limit_note_sql(Engine *engine, const char *sql);
 // After a statement ran out of memory under `too_small`: whether the limit is higher now.
 bool memory_limit_outgrow(Engine *engine, duckdb_connection connection, uint64_t too_small);
 

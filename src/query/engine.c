@@ -215,12 +215,14 @@ static bool check_confinement(Engine *engine, const char *sql, weft_error *error
 
 bool engine_run(Engine *engine, const char *sql, ResultVisitor *visit, void *context,
                 weft_error *error) {
+    memory_limit_note_sql(engine, sql);
     return (!engine->is_confined || check_confinement(engine, sql, error)) &&
            views_prepare(engine, sql, error) && run_statements(engine, sql, visit, context, error);
 }
 
 bool engine_prepare_select(Engine *engine, const char *sql, duckdb_connection *connection,
                            duckdb_prepared_statement *statement, weft_error *error) {
+    memory_limit_note_sql(engine, sql);
     if (!views_prepare(engine, sql, error))
         return false;
     if (duckdb_connect(engine->database, connection) == DuckDBError)

@@ -29,10 +29,20 @@ static bool raise_limit(Engine *engine, duckdb_connection connection) {
     return true;
 }
 
+// A second run would find a pipe empty, or add to what the first one wrote.
+void memory_limit_note_sql(Engine *engine, const char *sql) {
+    static const char *const signs[] = {
+        "/dev/std",          "/dev/fd/",        "/proc/self/fd/",     "PARTITION_BY",
+        "PER_THREAD_OUTPUT", "FILE_SIZE_BYTES", "ROW_GROUPS_PER_FILE"};
+    for (size_t i = 0; i < COUNT_OF(signs); i++)
+        if (strcasestr(sql, signs[i]))
+            engine->limit_may_grow = false; // for good, since a view may keep the pipe's name
+}
+
 bool memory_limit_outgrow(Engine *engine, duckdb_connection connection, uint64_t too_small) {
     pthread_mutex_lock(&engine->limit_lock);
-    bool is_higher = engine->memory_limit > too_small ||
-                     (engine->limit_may_grow && raise_limit(engine, connection));
+    bool is_higher = engine->limit_may_grow &&
+                     (engine->memory_limit > too_small || raise_limit(engine, connection));
     pthread_mutex_unlock(&engine->limit_lock);
     return is_higher;
 }
