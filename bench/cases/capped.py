@@ -40,7 +40,7 @@ def run(bench: Bench) -> None:
     bench.agree("the exit status of a query that holds twice the cap", refused, 1)
 
     answer = under_cap("queried", ["sql", trace, "-f", "csv", "-c", TOTALS])
-    bench.agree(what, answer.output.split()[1], totals)
+    bench.agree(what, answer.output.split()[-1], totals)
 
     listing = bench.folder / "sorted.csv"
     under_cap("sorted", ["sql", trace, "-c", f"COPY ({SORTED}) TO '{listing}' (HEADER false)"])
@@ -53,4 +53,4 @@ def run(bench: Bench) -> None:
     for writer in "perfetto", "parquet":
         under_cap(f"converted to {writer}", ["convert", trace, "--to", writer, "-o", writer])
         again = bench.measure([*capped, *bench.sql(bench.folder / writer, TOTALS)], runs=1)
-        bench.agree(f"{what}, read back from {writer}", again.output.split()[1], totals)
+        bench.agree(f"{what}, read back from {writer}", again.output.split()[-1], totals)
