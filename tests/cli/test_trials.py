@@ -14,7 +14,8 @@ def runs_without_failure(trial, folder, rounds):
     """A failure lists return addresses, which `addr2line -fe build/tests/trials` explains."""
     specimens = make_specimens(folder, rounds)
     (folder / "out").mkdir()
-    symbols = [ELF[1], specimens.pop("gem5_instructions")]  # slow to load, so they come last
+    # Symbols are slow to load, so they come last, and not under a sanitizer.
+    symbols = [] if SANITIZERS else [ELF[1], specimens.pop("gem5_instructions")]
     done = subprocess.run(
         [BUILD / "tests/trials", trial, folder / "out", *specimens.values(), *symbols],
         capture_output=True,
