@@ -120,7 +120,7 @@ static bool fetch_from_table(Cursor *cursor, weft_error *error) {
 
 bool cursor_fetch(Cursor *cursor, bool all, weft_error *error) {
     bool ok = true;
-    for (bool more = true; ok && more && !cursor->has_ended; more = all)
+    for (bool more = all || !cursor->arrays.count; ok && more && !cursor->has_ended; more = all)
         ok = (cursor->query ? fetch_from_query : fetch_from_table)(cursor, error);
     return ok;
 }

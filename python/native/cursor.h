@@ -34,7 +34,7 @@ bool cursor_set_table(Cursor *cursor, const char *table, const char *const *colu
 bool cursor_set_query(Cursor *cursor, const char *sql, weft_error *error);
 
 bool cursor_schema(const Cursor *cursor, struct ArrowSchema *schema, weft_error *error);
-// Queues some more arrays, or all that are left. It queues none only at the end.
+// Queues all arrays that are left, or else some if none is queued. None is queued only at the end.
 bool cursor_fetch(Cursor *cursor, bool all, weft_error *error);
 // False if none is queued.
 bool cursor_take(Cursor *cursor, struct ArrowArray *array);

@@ -113,4 +113,4 @@ _IN_PYTHON = {
 def raise_error(status: int, message: str) -> NoReturn:
     for wording, in_python in _IN_PYTHON.items():
         message = message.replace(wording, in_python)
-    raise _ERRORS.get(status, Error)(message)
+    raise _ERRORS.get(status, Error)("\n".join(map(_printable, message.split("\n"))))

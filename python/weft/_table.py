@@ -79,7 +79,7 @@ class Table:
         return polars.DataFrame(self._fetch_all())
 
     def batches(self) -> Iterator[pyarrow.RecordBatch]:
-        """A few megabytes at a time, for tables that are larger than memory."""
+        """A few megabytes at most at a time, for tables that are larger than memory."""
         yield from self._batches(self._columns)
         warn_of(self._session.untold_problems())
 

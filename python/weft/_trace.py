@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterable, Mapping
 from typing import TypedDict
 
@@ -11,6 +12,8 @@ from ._problems import ArgumentError, Problem, warn_of
 from ._table import Query, Table
 
 Path = str | bytes | os.PathLike[str] | os.PathLike[bytes]
+
+_MIN_MEMORY_LIMIT = 16 << 20
 
 
 class Options(TypedDict, total=False):
@@ -88,10 +91,13 @@ class Trace:
     def table(self, name: str, columns: Iterable[str] | None = None) -> Table:
         """A table in file order, or a built-in view. Only the named columns are decoded."""
         names = name_list(columns)
-        if name.lower() in _native.VIEWS:
-            chosen = "*" if names is None else ", ".join(_quoted(each, '"') for each in names)
-            return self.sql(f"SELECT {chosen} FROM {name}")
-        return Table(self._session, name, names)
+        if name.lower() not in _native.VIEWS:
+            return Table(self._session, name, names)
+        view = self.sql(f"FROM {name}")
+        if names is None:
+            return view
+        chosen = chosen_columns(view.columns, names, f"{name} has no column")
+        return self.sql(f"SELECT {', '.join(map(_quoted, chosen))} FROM {name}")
 
     def report(self, name: str) -> Table:
         """One of `reports`, with all its rows."""
@@ -129,6 +135,19 @@ def name_list(names: Iterable[str] | None) -> list[str] | None:
     return None if names is None else [names] if isinstance(names, str) else list(names)
 
 
+def chosen_columns(columns: Iterable[str], names: Iterable[str], refusal: str) -> list[str]:
+    """The named columns as `columns` spells them, since case is ignored."""
+    known = {column.lower(): column for column in columns}
+    chosen: list[str] = []
+    for name in names:
+        if name.lower() not in known:
+            raise ArgumentError(f"{refusal} '{name}'")
+        if known[name.lower()] in chosen:
+            raise ArgumentError(f"the column '{name}' is named twice")
+        chosen.append(known[name.lower()])
+    return chosen
+
+
 def open_session(
     paths: Iterable[str], options: Options, align: str | None = None, first_trace_id: int = 0
 ) -> _native.Session:
@@ -160,15 +179,28 @@ def _alignment(align: str | None) -> tuple[int, str | None]:
     raise ArgumentError(f"align takes 'clock', 'start' or 'event:NAME', not {align!r}")
 
 
+def _memory_bytes(limit: int | str) -> int:
+    """As --memory-limit reads it: GB is a power of 1000, and G and GiB are powers of 1024."""
+    text = f"{limit}B" if isinstance(limit, int) else str(limit)
+    size = 0
+    if match := re.fullmatch(r"(\d{1,19}(?:\.\d+)?) *(?:B|([KMGT])(B|IB)?)", text.upper()):
+        number, prefix, ending = match.groups()
+        size = int(
+            float(number) * (1000 if ending == "B" else 1024) ** "BKMGT".index(prefix or "B")
+        )
+    if not _MIN_MEMORY_LIMIT <= size < 2**63:
+        raise ArgumentError(
+            f"memory_limit takes a size of at least 16MiB, such as '2GB', not {limit!r}"
+        )
+    return size
+
+
 def _engine_setup(threads: int | None, memory_limit: int | str | None) -> str:
-    limit = f"{memory_limit}B" if isinstance(memory_limit, int) else memory_limit
-    settings = {"threads": threads, "memory_limit": limit}
-    return "".join(
-        f"SET {key} = " + _quoted(str(value), "'") + ";"
-        for key, value in settings.items()
-        if value is not None
-    )
+    setup = "" if threads is None else f"SET threads = {threads:d};"
+    if memory_limit is not None:
+        setup += f"SET memory_limit = '{_memory_bytes(memory_limit)}B';"
+    return setup
 
 
-def _quoted(text: str, quote: str) -> str:
-    return quote + text.replace(quote, quote * 2) + quote
+def _quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'

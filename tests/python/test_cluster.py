@@ -7,6 +7,7 @@ import struct
 import threading
 import time
 
+import ctf_traces
 import dask
 import distributed
 import duckdb
@@ -160,6 +161,20 @@ def test_chosen_tables_are_read_by_duckdb(fleet, tmp_path):
     query = f"""SELECT path, args ->> 'size' FROM '{tmp_path}/out/slice/*/*.parquet'
                 JOIN '{tmp_path}/out/trace/*/*.parquet' USING (trace_id) WHERE name = 'inner'"""
     assert duckdb.sql(query).fetchall() == [(str(tmp_path / "a.json"), "5")]
+
+
+def test_a_conversion_keeps_the_problems_that_only_reading_finds(tmp_path):
+    problems = weft.dask.to_parquet(FOUNDING["phos"], tmp_path / "out", ["slice"])
+    assert [problem.code for problem in problems] == ["times_are_ticks"]
+    assert stored(tmp_path / "out", "problem")["code"].to_pylist() == ["times_are_ticks"]
+
+
+def test_a_table_that_no_folder_can_be_named_after_costs_only_its_trace(cli):
+    metadata = ctf_traces.lttng_metadata({"x" * 300: ""})
+    odd = ctf_traces.write_trace(cli, metadata, ctf_traces.packet([(1, 0, b"")]), name="odd")
+    [problem] = weft.dask.to_parquet([odd, counted(cli, "plain", 2)], cli.folder / "out")
+    assert problem.trace_id == 0 and "too long for a folder" in problem.message
+    assert stored(cli.folder / "out", "ctf_tick")["n"].to_pylist() == [0, 1]
 
 
 def test_a_failed_conversion_leaves_nothing(fleet, tmp_path, monkeypatch):

@@ -169,6 +169,19 @@ def test_options_reach_the_readers_and_the_engine(cli):
     assert limits.to_polars().row(0) == (3, "1.0 GiB")
 
 
+@pytest.mark.parametrize("limit", ["2G", "2 gb", "1.5GiB"])
+def test_a_memory_limit_means_what_it_does_on_the_command_line(cli, limit):
+    query = "SELECT current_setting('memory_limit') AS size"
+    rows = weft.open(GEM5, memory_limit=limit).sql(query).to_arrow().to_pylist()
+    assert rows == cli.records([GEM5, "--memory-limit", limit], query)
+
+
+def test_a_query_is_not_read_far_ahead_of_its_batches():
+    query = "SELECT if(range = 3000000, error('too far'), range) FROM range(4000000)"
+    batches = weft.open(GEM5).sql(query).batches()
+    assert sum(len(next(batches)) for _ in range(200)) == 200 * 2048
+
+
 def test_only_the_default_memory_limit_grows():
     query = "SELECT len(list(repeat('x', 2000) || range)) FROM range(100000)"
     assert weft.open(GEM5).sql(query).to_polars().item() == 100000
@@ -215,11 +228,10 @@ def test_a_relative_path_survives_a_change_of_directory(cli, monkeypatch):
         (lambda: weft.open(GEM5, settings={"a": 1}), weft.ArgumentError, "unknown setting 'a'"),
         (lambda: weft.open(GEM5, align="event:"), weft.ArgumentError, "align takes"),
         (lambda: weft.open(GEM5, threads=0), weft.ArgumentError, "at least 1"),
-        (
-            lambda: weft.open(GEM5, memory_limit="';").sql("FROM trace"),
-            weft.QueryError,
-            "[mM]emory",
-        ),
+        (lambda: weft.open(GEM5, memory_limit="';"), weft.ArgumentError, "memory_limit takes"),
+        (lambda: weft.open(GEM5, memory_limit=-1), weft.ArgumentError, "at least 16MiB"),
+        (lambda: weft.open("/no/\x1b[2J"), weft.FileError, r"/no/\\x1b"),
+        (lambda: weft.open(GEM5).table("report_slices", "x"), weft.ArgumentError, "no column 'x'"),
         (lambda: weft.open(GEM5).table("x"), weft.ArgumentError, "no table 'x'"),
         (lambda: weft.open(GEM5).table("slice", ["x"]), weft.ArgumentError, "no column 'x'"),
         (lambda: weft.open(GEM5).table("slice", ["ts", "TS"]), weft.ArgumentError, "twice"),

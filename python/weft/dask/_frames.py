@@ -15,7 +15,7 @@ from dask.utils import parse_bytes
 
 from .._problems import ArgumentError, Problem, ProblemWarning, summarize
 from .._table import Table, pandas_of
-from .._trace import Options, Path, name_list
+from .._trace import Options, Path, chosen_columns, name_list
 from ._fleet import (
     TRACE_FAULTS,
     Input,
@@ -120,18 +120,12 @@ def _read(
 
 
 def _chosen(united: pa.Schema, columns: list[str] | None) -> list[str]:
-    known = {name.lower(): name for name in united.names}
-    if PATH_COLUMN in known:
+    if PATH_COLUMN in map(str.lower, united.names):
         raise ArgumentError(f"the rows have a column {PATH_COLUMN} already; rename it in read_sql")
     if columns is None:
-        return list(known.values())
-    chosen = [name.lower() for name in columns if name != PATH_COLUMN]
-    for name in chosen:
-        if name not in known:
-            raise ArgumentError(f"no trace has a column '{name}' in that table")
-        if chosen.count(name) > 1:
-            raise ArgumentError(f"the column '{name}' is named twice")
-    return [known[name] for name in chosen]
+        return list(united.names)
+    names = (name for name in columns if name != PATH_COLUMN)
+    return chosen_columns(united.names, names, "no trace has a column")
 
 
 @dataclass(frozen=True)

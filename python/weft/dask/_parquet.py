@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from .._problems import ArgumentError, FileError, Problem, warn
+from .._problems import ArgumentError, FileError, FormatError, Problem, warn
 from .._table import Table
 from .._trace import Options, Path, name_list
 from ._fleet import (
@@ -34,6 +34,8 @@ from ._fleet import (
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
+
+_MAX_FOLDER_NAME = 255
 
 
 def to_parquet(
@@ -79,7 +81,13 @@ class _Choice:
         stored = (
             name.lower() for name, is_analysis, _ in opened.session.tables() if not is_analysis
         )
-        return {name: table for name in self.names or stored if (table := opened.table(name))}
+        # `problem` comes last, since reading the others can add to it.
+        names = sorted(self.names or stored, key=lambda name: name == "problem")
+        tables = {name: table for name in names if (table := opened.table(name))}
+        for name in tables:
+            if len(name) > _MAX_FOLDER_NAME:
+                raise FormatError(f"the name of the table {name[:40]}... is too long for a folder")
+        return tables
 
 
 @dataclass(frozen=True)
@@ -124,11 +132,12 @@ def _convert(source: Input, job: _Job) -> _Attempt:
     folder.mkdir()
     try:
         with open_input(source, job.options) as opened:
-            problems = opened.trace.problems
+            opened.session.problems()  # the survey, which also counts the rows
             empty = {name.lower() for name, _, is_empty in opened.session.tables() if is_empty}
             for name, table in job.choose(opened).items():
                 if name not in empty:
                     _write_table(table, job.schemas[name], folder / name)
+            problems = opened.trace.problems
     except TRACE_FAULTS as error:
         return _Attempt(source.trace_id, None, [source.left_out(error)])
     return _Attempt(source.trace_id, folder, problems)
