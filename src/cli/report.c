@@ -12,14 +12,21 @@
 
 #define DEFAULT_ROWS 15
 
+// A report or a group that the user asked for, or all reports if none was.
+typedef struct Request {
+    weft_text name; // no data for all
+    bool is_group;
+    size_t end; // of its reports among the chosen
+} Request;
+
 typedef struct Run {
     Command *command;
     Arena arena;
     Reports built_in, chosen;
-    bool by_request; // the user named them, so one that has nothing to show says so
+    VEC(Request) requests;
     RowPrinter printer;
     Buffer heading;
-    size_t printed;
+    size_t printed, failed;
 } Run;
 
 static bool list_reports(Run *run, weft_error *error) {
@@ -49,11 +56,16 @@ static bool fail_no_report(const Run *run, weft_text name, weft_error *error) {
                       near.best.data ? near.best.data : "");
 }
 
+static bool end_request(Run *run, weft_text name, bool is_group, weft_error *error) {
+    return vec_push(&run->requests, (Request){name, is_group, run->chosen.count}) ||
+           fail_memory(error);
+}
+
 // A name, or the first words of several: gpu stands for gpu_kernels, gpu_devices and so on.
 static bool choose_named(Run *run, weft_text name, weft_error *error) {
     name = text_starts_with(name, "report_") ? text_after(name, strlen("report_")) : name;
     size_t before = run->chosen.count;
-    for (int as_group = 0; as_group < 2 && run->chosen.count == before; as_group++) {
+    for (int as_group = 0; as_group < 2; as_group++) {
         for (size_t i = 0; i < run->built_in.count; i++) {
             const Report *report = &run->built_in.items[i];
             if (strncmp(report->name, name.data, name.size) == 0 &&
@@ -61,8 +73,10 @@ static bool choose_named(Run *run, weft_text name, weft_error *error) {
                 !vec_push(&run->chosen, *report))
                 return fail_memory(error);
         }
+        if (run->chosen.count > before)
+            return end_request(run, name, as_group, error);
     }
-    return run->chosen.count > before || fail_no_report(run, name, error);
+    return fail_no_report(run, name, error);
 }
 
 static bool choose_file(Run *run, const char *path, weft_error *error) {
@@ -73,7 +87,7 @@ static bool choose_file(Run *run, const char *path, weft_error *error) {
                 vec_push(&run->chosen, report)) ||
                fail_memory(error));
     buffer_free(&sql);
-    return ok;
+    return ok && end_request(run, text_of(report.name), false, error);
 }
 
 static bool choose_reports(Run *run, weft_error *error) {
@@ -86,10 +100,11 @@ static bool choose_reports(Run *run, weft_error *error) {
              ok && names.data && strcmp(given->name, "only") == 0;)
             ok = choose_named(run, text_trimmed(text_split(&names, ',')), error);
     }
-    run->by_request = run->chosen.count > 0;
-    for (size_t i = 0; ok && !run->by_request && i < run->built_in.count; i++)
+    if (run->requests.count)
+        return ok;
+    for (size_t i = 0; ok && i < run->built_in.count; i++)
         ok = vec_push(&run->chosen, run->built_in.items[i]) || fail_memory(error);
-    return ok;
+    return ok && end_request(run, (weft_text){0}, true, error);
 }
 
 static bool choose_layout(Run *run, weft_error *error) {
@@ -161,11 +176,20 @@ static bool print_report(Run *run, const Report *report, weft_error *error) {
             return false;
         say("the report %s failed: %s", report->name, error->message);
         run->command->exit_status = EXIT_FAILURE;
-    } else if (!printer->rows && run->by_request) {
-        say("the report %s has nothing to show for this trace", report->name);
+        run->failed++;
     }
     run->printed += printer->rows > 0;
     return true;
+}
+
+static void say_nothing_shown(const Request *request) {
+    int size = (int)request->name.size;
+    if (!request->name.data)
+        say("no report has anything to show for this trace; `weft info` lists its tables");
+    else if (request->is_group)
+        say("no %.*s report has anything to show for this trace", size, request->name.data);
+    else
+        say("the report %.*s has nothing to show for this trace", size, request->name.data);
 }
 
 static bool print_reports(Run *run, weft_error *error) {
@@ -173,11 +197,14 @@ static bool print_reports(Run *run, weft_error *error) {
     run->printer.hides_trace_id = run->command->catalog.traces.count == 1;
     bool ok = true, as_json = run->printer.style == ROWS_JSON;
     buffer_add_string(out, as_json ? "{" : "");
-    for (size_t i = 0; ok && i < run->chosen.count; i++)
-        ok = print_report(run, &run->chosen.items[i], error);
+    for (size_t i = 0, next = 0; ok && i < run->requests.count; i++) {
+        size_t before = run->printed + run->failed;
+        while (ok && next < run->requests.items[i].end)
+            ok = print_report(run, &run->chosen.items[next++], error);
+        if (ok && run->printed + run->failed == before)
+            say_nothing_shown(&run->requests.items[i]);
+    }
     buffer_add_string(out, ok && as_json ? "}\n" : "");
-    if (ok && !run->printed && !run->by_request)
-        say("no report has anything to show for this trace; `weft info` lists its tables");
     return ok;
 }
 
@@ -196,7 +223,7 @@ static bool show_reports(Run *run, weft_error *error) {
     Command *command = run->command;
     if (!reports_keep_tables(&run->chosen, &command->catalog, error))
         return false;
-    if (!run->by_request)
+    if (!run->requests.items[0].name.data)
         reports_run_ahead(&run->chosen, &command->catalog, command->engine, &run->arena);
     return option_value(command, "output") ? write_page(command, &run->chosen, false, error)
                                            : print_reports(run, error);
@@ -214,6 +241,7 @@ static bool run_verb(Command *command, weft_error *error) {
              command_engine(command, error) && show_reports(&run, error);
     vec_free(&run.built_in);
     vec_free(&run.chosen);
+    vec_free(&run.requests);
     buffer_free(&run.heading);
     arena_free(&run.arena);
     return ok;

@@ -198,6 +198,10 @@ def test_reports_by_name_and_from_a_file(weft):
     )
     assert weft.text("report", trace, "-i", own, "-f", "csv") == "busy_ns,bytes\n6000000,2048\n"
     weft("report", trace, "--only", "nothing", status=2)
+    assert weft("report", trace, "--only", "gem5,slices,gpu_gaps").stderr.splitlines() == [
+        b"weft: no gem5 report has anything to show for this trace",
+        b"weft: the report gpu_gaps has nothing to show for this trace",
+    ]
 
 
 @pytest.mark.parametrize("name", FOUNDING)
