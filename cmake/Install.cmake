@@ -22,7 +22,7 @@ install(FILES cmake/weftConfig.cmake ${PROJECT_BINARY_DIR}/weftConfigVersion.cma
         DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/weft)
 
 install(DIRECTORY include/weft TYPE INCLUDE)
-install(FILES LICENSE README.md TYPE DOC)
+install(FILES LICENSE ${PROJECT_BINARY_DIR}/LICENSE.xxhash README.md TYPE DOC)
 install(DIRECTORY docs examples samples TYPE DOC)
 
 if(NOT WEFT_BUILD_CLI)

@@ -3,6 +3,12 @@ find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARY_NEEDS REQUIRED IMPORTED_TARGET libisal zlib libzstd json-c sqlite3 libelf)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+# xxHash is compiled in, so its licence, which opens its header, travels with every build.
+file(READ ${XXHASH_INCLUDE_DIR}/xxhash.h xxhash_header LIMIT 4096)
+string(FIND "${xxhash_header}" "*/" xxhash_licence_size)
+string(SUBSTRING "${xxhash_header}" 0 ${xxhash_licence_size} xxhash_licence)
+string(REGEX REPLACE "(^/|\n )\\* ?" "\n" xxhash_licence "${xxhash_licence}")
+file(WRITE ${PROJECT_BINARY_DIR}/LICENSE.xxhash "${xxhash_licence}")
 # libstdc++ supplies the demangler.
 set(library_needs PkgConfig::LIBRARY_NEEDS Threads::Threads stdc++ m)
 

@@ -43,5 +43,5 @@ set_target_properties(weft_python PROPERTIES
 set(in_wheel COMPONENT python EXCLUDE_FROM_ALL)
 get_filename_component(duckdb_folder ${DUCKDB_LIBRARY} DIRECTORY)
 install(TARGETS weft_python LIBRARY DESTINATION weft ${in_wheel})
-install(FILES ${private_duckdb} DESTINATION weft ${in_wheel})
+install(FILES ${private_duckdb} ${PROJECT_BINARY_DIR}/LICENSE.xxhash DESTINATION weft ${in_wheel})
 install(FILES ${duckdb_folder}/LICENSE DESTINATION weft RENAME LICENSE.duckdb OPTIONAL ${in_wheel})

@@ -81,3 +81,5 @@ def test_the_notices_name_what_is_built_in(prefix):
     assert {"@observablehq/plot", "d3-array", "isoformat", "robust-predicates"} <= named
     assert not {"esbuild", "eslint"} & named
     assert "Permission to use, copy, modify" in notices
+    xxhash = (prefix / "share/doc/weft/LICENSE.xxhash").read_text()
+    assert "Yann Collet" in xxhash and "SUCH DAMAGE" in xxhash and "#" not in xxhash

@@ -27,8 +27,10 @@ def check_extras(prefix, zsh_folder):
 
 
 def test_the_deb(tmp_path, check_main_job):
-    deb = run(ROOT / "scripts/package", BUILD, tmp_path, "deb", DPKG_DEB_COMPRESSOR_TYPE="none")
+    settings = {"DPKG_DEB_COMPRESSOR_TYPE": "none", "DEBFULLNAME": "R&D|CI", "DEBEMAIL": "a@b"}
+    deb = run(ROOT / "scripts/package", BUILD, tmp_path, "deb", **settings)
     deb, root = deb.strip(), tmp_path / "root"
+    assert run("dpkg-deb", "--field", deb, "Maintainer").strip() == "R&D|CI <a@b>"
     run("dpkg-deb", "--raw-extract", deb, root)
     subprocess.run(["md5sum", "--check", "--quiet", "DEBIAN/md5sums"], cwd=root, check=True)
     check_main_job(root / "usr")
