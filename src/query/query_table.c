@@ -30,11 +30,6 @@ static bool start(Scan *scan, weft_error *error) {
     return *result != NULL;
 }
 
-static Step claim(Worker *worker, weft_error *error) {
-    (void)error;
-    return worker->part ? STEP_END : STEP_MORE;
-}
-
 static Step fill(Worker *worker, Batch *batch, weft_error *error) {
     if (!result_fill(*(Result **)worker->scan->shared, batch, error))
         return STEP_FAILED;
@@ -45,11 +40,8 @@ static void finish(Scan *scan) {
     result_close(*(Result **)scan->shared);
 }
 
-static const ScanOps QUERY_OPS = {.shared_size = sizeof(Result *),
-                                  .start = start,
-                                  .claim = claim,
-                                  .fill = fill,
-                                  .finish = finish};
+static const ScanOps QUERY_OPS = {
+    .shared_size = sizeof(Result *), .start = start, .fill = fill, .finish = finish};
 
 static bool match_columns(const Table *table, QuerySource *source, weft_error *error) {
     const char *probe = arena_printf(&table->trace->arena, "FROM (\n%s\n) LIMIT 0", source->select);

@@ -94,7 +94,7 @@ static Step claim_part(Worker *worker, weft_error *error) {
     worker->part = scan->parts_claimed;
     if (!scan->exhausted && ops_of(scan)->claim)
         step = ops_of(scan)->claim(worker, error);
-    else if (!scan->exhausted && scan->listed_rows && !scan->parts_claimed)
+    else if (!scan->exhausted && (ops_of(scan)->fill || scan->listed_rows) && !scan->parts_claimed)
         step = STEP_MORE;
     scan->parts_claimed += step == STEP_MORE;
     scan->exhausted = step != STEP_MORE;

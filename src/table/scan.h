@@ -34,7 +34,7 @@ typedef struct Worker {
     size_t listed_row;
 } Worker;
 
-// Any function may be NULL. A table has either `claim` and `fill`, or `put_row`.
+// Any function may be NULL. A table has either `fill` or `put_row`, and without `claim` one part.
 struct ScanOps {
     size_t shared_size, own_size;
     bool (*start)(Scan *scan, weft_error *error);

@@ -4,6 +4,7 @@ import random
 import struct
 
 from harness import SAMPLES
+from protobuf_wire import field, varint
 
 INSTRUCTIONS = SAMPLES / "gem5/gem5_inst_rv64_timing.pb.gz"
 PACKETS = SAMPLES / "gem5/gem5_packet_cpu_l1d.trc.gz"
@@ -17,24 +18,8 @@ def settings(**values):
     return [word for key, value in values.items() for word in ("--set", f"gem5.{key}={value}")]
 
 
-def varint(value):
-    low, rest = value & 0x7F, value % 2**64 >> 7
-    return bytes([low | 0x80]) + varint(rest) if rest else bytes([low])
-
-
 def sized(body):
     return varint(len(body)) + body
-
-
-def field(number, value):
-    """Nothing for None, and one field for each item of a list."""
-    if value is None:
-        return b""
-    if isinstance(value, list):
-        return b"".join(field(number, item) for item in value)
-    if isinstance(value, bytes):
-        return varint(number << 3 | 2) + sized(value)
-    return varint(number << 3) + varint(value)
 
 
 def fields(*values):

@@ -5,16 +5,13 @@ import struct
 import sys
 from pathlib import Path
 
+from protobuf_wire import varint
+
 CONTEXT, MODULE, FUNCTION, VAR, DEVICE, MEMORY, STREAM, EVENT, CUBLAS = range(1, 10)
 INPUT, OUTPUT, CREATE, DELETE, INOUT = range(4, 9)
 LAUNCH, FREE, MALLOC, COPY_IN, GET_DEVICE = 239, 253, 265, 320, 120
 ADDRESS, PAGE = 0x7FACD0000000, 4096
 TRACE = "77-5000"
-
-
-def varint(value):
-    value &= (1 << 64) - 1
-    return bytes([value]) if value < 128 else bytes([value & 127 | 128]) + varint(value >> 7)
 
 
 def nested(number, content):

@@ -8,6 +8,7 @@ import subprocess
 from collections import defaultdict
 
 import pytest
+from protobuf_wire import field
 
 needs_trace_processor = pytest.mark.skipif(
     "TRACE_PROCESSOR" not in os.environ, reason="TRACE_PROCESSOR is not set"
@@ -65,24 +66,9 @@ def processor_errors(path):
     return [name for (name,) in ask_processor(path, query)]
 
 
-def varint(value):
-    out = bytearray()
-    while value >= 0x80:
-        out.append(value & 0x7F | 0x80)
-        value >>= 7
-    return bytes(out) + bytes([value])
-
-
 def encode(*fields):
     """A message from (number, value) pairs; a value is an int, a str or bytes."""
-    out = b""
-    for number, value in fields:
-        if isinstance(value, int):
-            out += varint(number << 3) + varint(value)
-        else:
-            data = value.encode() if isinstance(value, str) else value
-            out += varint(number << 3 | 2) + varint(len(data)) + data
-    return out
+    return b"".join(field(number, value) for number, value in fields)
 
 
 def decode(data):

@@ -24,6 +24,11 @@ function significant(value: number, digits: number): string {
   });
 }
 
+/** Undefined unless the text is an integer with no more digits than one of 64 bits. */
+export function integerOf(text: string | null | undefined): bigint | undefined {
+  return text && /^-?\d{1,19}$/.test(text) ? BigInt(text) : undefined;
+}
+
 export const TIME_UNITS = ["ns", "µs", "ms", "s"];
 export const SIZE_UNITS = ["B", "KiB", "MiB", "GiB", "TiB"];
 

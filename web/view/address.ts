@@ -1,4 +1,5 @@
 // The view lives in the address after "#", so that it can be bookmarked or sent to a colleague.
+import { integerOf } from "../shared/units";
 import type { Scene } from "./scene";
 
 export interface Remembered {
@@ -15,21 +16,17 @@ export function writeAddress(scene: Scene): void {
   history.replaceState(null, "", `#${words}`);
 }
 
-function integer(text: string | null | undefined): bigint | undefined {
-  return text && /^-?\d{1,19}$/.test(text) ? BigInt(text) : undefined;
-}
-
 export function readAddress(scene: Scene): Remembered {
   const words = new URLSearchParams(location.hash.slice(1));
-  const [start, span] = [integer(words.get("start")), integer(words.get("span"))];
+  const [start, span] = [integerOf(words.get("start")), integerOf(words.get("span"))];
   if (start !== undefined && span !== undefined) scene.show({ start, span });
   else scene.showWhole();
   scene.pinned = new Set(words.getAll("pin"));
   scene.collapsed = new Set(words.getAll("fold"));
   scene.arrange();
-  const [row, ts] = (words.get("pick") ?? "").split("@").map(integer);
+  const [row, ts] = (words.get("pick") ?? "").split("@").map(integerOf);
   return {
-    scroll: Number(integer(words.get("scroll")) ?? 0),
+    scroll: Number(integerOf(words.get("scroll")) ?? 0),
     picked: row !== undefined && ts !== undefined ? { row: Number(row), ts } : undefined,
   };
 }

@@ -1,14 +1,11 @@
 // The SQL box. A row that has a ts leads to that time, and with a track_id or cpu to its item.
 import { byId, element } from "../shared/dom";
 import { type Fields, tableOf } from "../shared/rows";
+import { integerOf } from "../shared/units";
 import { api } from "./api";
 import { report } from "./panels";
 import type { Timeline } from "./timeline";
 import { type Track, rowsOf } from "./tracks";
-
-function integer(text: string | null | undefined): bigint | undefined {
-  return text && /^-?\d+$/.test(text) ? BigInt(text) : undefined;
-}
 
 function holds(track: Track, row: Fields): boolean {
   if (row.track_id != null) return track.kind !== "events" && track.owner === row.track_id;
@@ -19,7 +16,7 @@ function holds(track: Track, row: Fields): boolean {
 
 async function jump(timeline: Timeline, row: Fields): Promise<void> {
   const { scene } = timeline;
-  const [start, span = 0n] = [integer(row.ts), integer(row.dur)];
+  const [start, span = 0n] = [integerOf(row.ts), integerOf(row.dur)];
   if (start === undefined) return;
   timeline.select(null);
   if (span > 0n) scene.showWithMargin({ start, span }, 0.5);

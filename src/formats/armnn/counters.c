@@ -182,10 +182,7 @@ static Step fill(Worker *worker, Batch *batch, weft_error *error) {
 }
 
 void armnn_supply_counters(Trace *trace) {
-    static const ScanOps ops = {.shared_size = sizeof(CounterScan),
-                                .start = start,
-                                .claim = armnn_claim_whole,
-                                .fill = fill,
-                                .finish = finish};
+    static const ScanOps ops = {
+        .shared_size = sizeof(CounterScan), .start = start, .fill = fill, .finish = finish};
     ((Capture *)trace->reader)->counters = timeline_supply(trace, "counter", &ops, NULL);
 }

@@ -227,11 +227,6 @@ static bool start_visit(Scan *scan, weft_error *error) {
     return armnn_open_framer(visit->framer, visit->input, scan, error);
 }
 
-Step armnn_claim_whole(Worker *worker, weft_error *error) {
-    (void)error;
-    return worker->part ? STEP_END : STEP_MORE;
-}
-
 static Step continue_visit(Worker *worker, Batch *batch, weft_error *error) {
     (void)batch;
     const Visit *visit = worker->scan->table->data;
@@ -248,8 +243,7 @@ static Step continue_visit(Worker *worker, Batch *batch, weft_error *error) {
 
 bool armnn_visit_packets(Trace *trace, const Input *input, Framer *framer, PacketVisitor *visit,
                          void *context, weft_error *error) {
-    static const ScanOps ops = {
-        .start = start_visit, .claim = armnn_claim_whole, .fill = continue_visit};
+    static const ScanOps ops = {.start = start_visit, .fill = continue_visit};
     *framer = (Framer){0};
     bool ok = run_pass(trace, &ops, &(Visit){input, framer, visit, context}, error);
     armnn_close_framer(framer);

@@ -35,9 +35,6 @@ typedef bool PacketVisitor(void *context, Packet *packet, weft_error *error);
 // A pass over every packet in order, through the caller's `framer`.
 bool armnn_visit_packets(Trace *trace, const Input *input, Framer *framer, PacketVisitor *visit,
                          void *context, weft_error *error);
-// The `claim` of a scan that is one part.
-Step armnn_claim_whole(Worker *worker, weft_error *error);
-
 // What the first eight bytes of a packet say.
 typedef struct Header {
     uint32_t id;

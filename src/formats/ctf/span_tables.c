@@ -126,11 +126,6 @@ static bool start_runs(Scan *scan, weft_error *error) {
     return trace_survey(scan->trace, error) && ctf_walk_start(scan, error);
 }
 
-static Step claim_runs(Worker *worker, weft_error *error) {
-    (void)error;
-    return worker->part ? STEP_END : STEP_MORE;
-}
-
 static Step fill_runs(Worker *worker, Batch *batch, weft_error *error) {
     return fill_spans(worker, CTF_WANT_RUNS, batch, error);
 }
@@ -154,10 +149,7 @@ void ctf_add_slice_table(Ctf *ctf) {
 }
 
 void ctf_add_sched_table(Ctf *ctf) {
-    static const ScanOps ops = {.own_size = sizeof(SpanReader),
-                                .start = start_runs,
-                                .claim = claim_runs,
-                                .fill = fill_runs,
-                                .leave = leave};
+    static const ScanOps ops = {
+        .own_size = sizeof(SpanReader), .start = start_runs, .fill = fill_runs, .leave = leave};
     timeline_supply(ctf->trace, "sched", &ops, NULL);
 }

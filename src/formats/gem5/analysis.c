@@ -102,8 +102,3 @@ void gem5_free_analyses(Gem5 *gem5) {
     gem5_free_heat(gem5->heat);
     gem5_free_critical_path(gem5->critical_path);
 }
-
-Step gem5_claim_whole(Worker *worker, weft_error *error) {
-    (void)error;
-    return worker->part ? STEP_END : STEP_MORE;
-}

@@ -32,9 +32,6 @@ Reader *gem5_reader_open(const Table *table, const char *const *names, weft_erro
 bool gem5_visit(const Table *table, const char *const *names, BatchVisitor *visit, void *context,
                 weft_error *error);
 
-// The `claim` of a table that is one part.
-Step gem5_claim_whole(Worker *worker, weft_error *error);
-
 static inline uint64_t cell_or(const Batch *batch, int index, size_t row, uint64_t otherwise) {
     const Column *column = &batch->columns[index];
     return column->valid[row] ? column->values[row].u : otherwise;

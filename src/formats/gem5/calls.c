@@ -155,7 +155,6 @@ static void finish(Scan *scan) {
 static const ScanOps OPS = {
     .shared_size = sizeof(Calls),
     .start = start,
-    .claim = gem5_claim_whole,
     .fill = fill,
     .finish = finish,
 };

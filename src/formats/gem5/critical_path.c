@@ -214,8 +214,7 @@ static Step fill(Worker *worker, Batch *batch, weft_error *error) {
     return walk->next == NO_NODE ? STEP_END : STEP_MORE;
 }
 
-static const ScanOps OPS = {
-    .shared_size = sizeof(Walk), .start = start, .claim = gem5_claim_whole, .fill = fill};
+static const ScanOps OPS = {.shared_size = sizeof(Walk), .start = start, .fill = fill};
 
 bool gem5_add_critical_path(Trace *trace) {
     Gem5 *gem5 = trace->reader;

@@ -207,11 +207,6 @@ static bool put_slice(Rows *rows) {
                : put_lifetime(rows, image->handles.items[rows->record - image->calls.count]);
 }
 
-static Step claim_once(Worker *worker, weft_error *error) {
-    (void)error;
-    return worker->part ? STEP_END : STEP_MORE;
-}
-
 // Counters: every rise and fall, sorted by track and time, and then summed.
 
 typedef struct Levels {
@@ -366,12 +361,10 @@ void phos_supply_timeline(Trace *trace) {
     static const RowSource slices = {slice_sources, slice_count, put_slice, start_slices};
     static const ScanOps counters = {.shared_size = sizeof(Levels),
                                      .start = start_counters,
-                                     .claim = claim_once,
                                      .fill = fill_counters,
                                      .finish = finish_counters};
     static const ScanOps flows = {.shared_size = sizeof(Flows),
                                   .start = start_flows,
-                                  .claim = claim_once,
                                   .fill = fill_flows,
                                   .finish = finish_flows};
     timeline_supply(trace, "slice", &PHOS_ROW_OPS, (void *)&slices);
