@@ -149,11 +149,15 @@ static int64_t digest_scan(const Table *table, const int *picked, size_t count, 
     const Batch *batch = NULL;
     int64_t rows = 0;
     bool ok = reader != NULL;
+    // When Perfetto's backlog drains depends on its bytes, so asking for args may reorder slices.
+    bool is_unordered =
+        strcmp(table->trace->format_name, "perfetto") == 0 && strcmp(table->name, "slice") == 0;
+    uint64_t weight = is_unordered ? 1 : 31;
     while (ok && (ok = rows < MAX_ROWS && reader_next(reader, &batch, &error)) && batch) {
         rows += (int64_t)batch->rows;
         for (size_t i = 0; i < count; i++)
             for (size_t row = 0; row < batch->rows; row++)
-                digests[i] = digests[i] * 31 + digest_value(&batch->columns[i], row);
+                digests[i] = digests[i] * weight + mix(0, digest_value(&batch->columns[i], row));
     }
     reader_close(reader);
     return ok ? rows : UNKNOWN;
