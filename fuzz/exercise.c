@@ -207,9 +207,12 @@ static bool is_damaged(Trace *trace) {
     Problems problems = {0};
     bool found = false;
     require(trace_problems(trace, &problems, &error), "there is memory");
-    for (size_t i = 0; i < problems.count; i++)
-        found |= problems.items[i].kind == &PROBLEM_CORRUPT ||
-                 problems.items[i].kind == &PROBLEM_TRUNCATED;
+    for (size_t i = 0; i < problems.count; i++) {
+        const Problem *problem = &problems.items[i];
+        // Args that are just within the limit pass it once a Chrome event is around them.
+        if (!strstr(problem->message, "nest deeper than the limit"))
+            found |= problem->kind == &PROBLEM_CORRUPT || problem->kind == &PROBLEM_TRUNCATED;
+    }
     vec_free(&problems);
     return found;
 }
