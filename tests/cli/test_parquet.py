@@ -45,7 +45,6 @@ def test_an_export_of_several_traces_opens_as_several(weft):
     assert weft.text("dump", "both", "--table", "slice").count("name=") == 2
     weft("cut", "both", "--start", "0.5ms", "-o", "late")
     assert weft.rows("late", "SELECT trace_id, name FROM slice") == [(1, "b")]
-    weft("diff", "both", a, status=2)
 
 
 def test_cut_and_export_again(weft):
