@@ -10,7 +10,7 @@ MAKEFLAGS += --no-print-directory
 CONFIGURE = cmake -S . -B $(BUILD) --log-level=WARNING $(CMAKE_FLAGS)
 COMPILE = cmake --build $(BUILD) --parallel $(JOBS)
 
-.PHONY: all demo test bench fuzz install package test-package test-python format clean
+.PHONY: all demo test bench fuzz install package test-package test-python test-threads format clean
 
 all:
 	@scripts/setup build
@@ -60,6 +60,15 @@ test-python: all
 	.deps/python/bin/mypy --config-file python/mypy.ini
 	WEFT_BUILD=$(BUILD) .deps/python/bin/pytest -q -n $(JOBS) --dist loadfile tests/python
 	WEFT_BUILD=$(BUILD) .deps/python/bin/pytest -q tests/cli/test_manual.py -k "python or cluster"
+
+# The library alone: ThreadSanitizer cannot see how DuckDB's threads synchronize.
+test-threads:
+	@scripts/setup ci
+	@CC=clang cmake -S . -B build-threads --log-level=WARNING -DCMAKE_BUILD_TYPE=None \
+	    -DCMAKE_C_FLAGS="-O1 -gline-tables-only" -DWEFT_BUILD_TESTS=ON -DWEFT_SANITIZE=thread
+	@cmake --build build-threads --parallel $(JOBS) --target trials api_test stream_test make_nvidia_ctf
+	cd build-threads && ctest --output-on-failure --parallel $(JOBS) -R 'api|stream'
+	WEFT_BUILD=build-threads $(PYTHON) -m pytest -q -n $(JOBS) tests/cli/test_trials.py -k 'thread or cancel'
 
 format:
 	git ls-files -co --exclude-standard '*.[ch]' '*.cc' '*.cpp' | xargs clang-format -i
