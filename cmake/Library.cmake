@@ -9,8 +9,8 @@ string(FIND "${xxhash_header}" "*/" xxhash_licence_size)
 string(SUBSTRING "${xxhash_header}" 0 ${xxhash_licence_size} xxhash_licence)
 string(REGEX REPLACE "(^/|\n )\\* ?" "\n" xxhash_licence "${xxhash_licence}")
 file(WRITE ${PROJECT_BINARY_DIR}/LICENSE.xxhash "${xxhash_licence}")
-# libstdc++ supplies the demangler.
-set(library_needs PkgConfig::LIBRARY_NEEDS Threads::Threads stdc++ m)
+# libsupc++, a static part of the C++ compiler's runtime, supplies the demangler.
+set(library_needs PkgConfig::LIBRARY_NEEDS Threads::Threads supc++ m)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS
      src/base/*.c src/io/*.c src/wire/*.c src/table/*.c src/timeline/*.c src/formats/*.c src/trace/*.c)

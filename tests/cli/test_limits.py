@@ -1,10 +1,12 @@
 """Each stated limit, met under a cap on memory and processor time."""
 
 import gzip
+import json
 import os
 import resource
 import struct
 import zlib
+from string import ascii_uppercase, digits
 
 import armnn_packets as armnn
 import ctf_traces as ctf
@@ -49,6 +51,14 @@ def with_hole(weft, name, start, size, end=b""):
 
 def repeated_gzip(block, count):
     return gzip.compress(block, 1) * count
+
+
+def test_a_name_that_doubles_at_every_step_stays_mangled(weft):
+    name = "_Z1f1AIiiE" + "".join(f"S_IS{n}_S{n}_E" for n in digits + ascii_uppercase)
+    kernel = {"ph": "X", "cat": "kernel", "ts": 1, "dur": 1, "pid": 0, "tid": 7}
+    path = weft.write("t.json", json.dumps([{**kernel, "name": n} for n in (name, name[:20])]))
+    shown = capped(weft, "sql", path, "-f", "csv", "-c", "SELECT name FROM slice", status=0)
+    assert shown.splitlines()[1:] == [name, '"f(A<int, int>, A<A<int, int>, A<int, int> >)"']
 
 
 def gem5_header(weft):

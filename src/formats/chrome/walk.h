@@ -6,6 +6,7 @@
 
 #include "formats/chrome/events.h"
 #include "io/source.h"
+#include "timeline/demangle.h"
 #include "timeline/gpu_names.h"
 
 // A scan's shared state starts with this.

@@ -4,6 +4,7 @@
 #include "formats/ctf/nvidia_events.h"
 #include "formats/ctf/tracks.h"
 #include "formats/ctf/walk.h"
+#include "timeline/demangle.h"
 #include "timeline/gpu_names.h"
 
 typedef struct CtfNvidiaClass {

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "io/input.h"
-#include "timeline/gpu_names.h"
+#include "timeline/demangle.h"
 
 typedef struct Loader {
     Symbols *symbols;

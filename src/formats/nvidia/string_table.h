@@ -2,6 +2,7 @@
 #pragma once
 
 #include "formats/nvidia/profile.h"
+#include "timeline/demangle.h"
 #include "timeline/gpu_names.h"
 
 #define RECENT_STRINGS 1024

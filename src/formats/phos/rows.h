@@ -3,7 +3,7 @@
 
 #include "formats/phos/stored.h"
 #include "io/pair_file.h"
-#include "timeline/gpu_names.h"
+#include "timeline/demangle.h"
 
 // One worker's place and scratch space.
 typedef struct Rows {
