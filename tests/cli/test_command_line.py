@@ -133,9 +133,10 @@ def test_an_interrupted_write_leaves_nothing(weft, target, ending):
 
     try:
         eventually(is_writing)
-    finally:
         process.send_signal(ending)
-    assert process.wait() == -ending
+        assert process.wait(60) == -ending
+    finally:
+        process.kill()
     assert not list(output.iterdir())
     assert ending == signal.SIGKILL or not list(scratch.iterdir())
 
