@@ -95,6 +95,19 @@ def test_an_export_notices_that_its_image_was_replaced(weft, tmp_path, name):
     assert contents(tmp_path / "out") == contents(tmp_path / "image")
 
 
+@pytest.mark.parametrize("table", ["phos_handle", "phos_param"])
+@pytest.mark.parametrize("name", ["notes.txt", "h-6-9.bin"])
+def test_an_export_takes_bytes_only_from_files_of_images(weft, tmp_path, table, name):
+    weft.write("notes.txt", noise(5, 3 * PAGE))
+    (tmp_path / "h-6-9.bin").symlink_to("notes.txt")
+    columns = f"'{name}' AS state_file, 0::UBIGINT AS state_offset"
+    columns += ", NULL::BLOB AS state" * (table == "phos_param")
+    weft("convert", DUMP, "--to", "parquet", "-o", "export", "--rewrite", replacing(table, columns))
+    for rewrites in [], [replacing(table, "NULL AS state_stamp")]:
+        assert "notes.txt, but an export may" in write(weft, "export", *rewrites, status=1)
+        assert not (tmp_path / "out").exists()
+
+
 def test_piped_file(weft, tmp_path):
     write(weft, "-", stdin=made.dump()["phos/h-6-0.bin"])
     assert contents(tmp_path / "out") == {"phos/h-6-0.bin": made.dump()["phos/h-6-0.bin"]}

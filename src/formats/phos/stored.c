@@ -1,6 +1,7 @@
 #include "formats/phos/stored.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -80,4 +81,17 @@ bool phos_check_stamp(const char *path, uint64_t stamp, weft_error *error) {
                "%s has changed since its rows were read; export it again, or set state_stamp to NULL "
                "with --rewrite to take its bytes as they are now",
                path);
+}
+
+bool phos_check_in_image(const char *path, weft_error *error) {
+    char resolved[PATH_MAX];
+    PhosFile named = {0};
+    if (!realpath(path, resolved))
+        return fail_errno(error, "open", path);
+    phos_read_name(base_name(resolved), &named);
+    return (named.has_valid_name && named.role != ROLE_CLIENT) ||
+           fail(error, WEFT_ERROR_FORMAT,
+                "state_file leads to %s, but an export may take bytes only from a file named as in "
+                "an image, such as h-6-0.bin",
+                resolved);
 }

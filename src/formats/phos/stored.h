@@ -25,6 +25,8 @@ void phos_stored_close(Stored *stored);
 uint64_t phos_stamp(const char *path);
 // Fails if `stamp` was taken of this path, and the file has changed since. 0 always passes.
 bool phos_check_stamp(const char *path, uint64_t stamp, weft_error *error);
+// Fails unless the path, with its links followed, ends in the name of a handle's or a call's file.
+bool phos_check_in_image(const char *path, weft_error *error);
 
 // The path that gives a file's plain bytes.
 static inline const char *stored_path(const Image *image, const PhosFile *file) {

@@ -31,6 +31,7 @@ typedef struct Writing {
     Map written; // names of clients' and handles' files
     Sorter *pieces;
     uint64_t files, orphans, damaged, foreign;
+    bool has_export; // whose author, and not the user, may have chosen the paths in state_file
 
     // The file being written.
     Buffer name;
@@ -105,11 +106,12 @@ static bool add_state(Writing *writing, weft_text path, Extent state, uint64_t s
         return fail_file(writing, "state_len is not 0, and state_file names no file", error);
     writing->source.size = 0;
     buffer_add_text(&writing->source, path);
+    const char *source = buffer_string(&writing->source);
     return (!writing->source.failed || fail_memory(error)) &&
            make_room(writing, state.size, error) &&
-           phos_check_stamp(buffer_string(&writing->source), stamp, error) &&
-           phos_copy(&writing->stored, buffer_string(&writing->source), state, &writing->sink,
-                     error);
+           (!writing->has_export || phos_check_in_image(source, error)) &&
+           phos_check_stamp(source, stamp, error) &&
+           phos_copy(&writing->stored, source, state, &writing->sink, error);
 }
 
 static bool end_file(Writing *writing, weft_error *error) {
@@ -405,6 +407,13 @@ static void add_notes(const Writing *writing, Buffer *notes) {
                           catalog->traces.items[i]->path);
 }
 
+static bool has_export(const Catalog *catalog) {
+    for (size_t i = 0; i < catalog->traces.count; i++)
+        if (catalog->traces.items[i]->format != &PHOS_FORMAT)
+            return true;
+    return false;
+}
+
 static bool write_image(Conversion *conversion, weft_error *error) {
     static const ColumnDef reason[] = {COLUMN("reason", TEXT), COLUMN("path", TEXT),
                                        COLUMN("pos", INT64)};
@@ -417,7 +426,9 @@ static bool write_image(Conversion *conversion, weft_error *error) {
         {&PHOS_CALL_TABLE, take_call},      {&PHOS_USE_TABLE, take_use},
         {&PHOS_PARAM_TABLE, take_param},    {&skipped, count_skipped},
     };
-    Writing writing = {.conversion = conversion, .pieces = sorter_open(SORTER_MEMORY, error)};
+    Writing writing = {.conversion = conversion,
+                       .has_export = has_export(conversion->catalog),
+                       .pieces = sorter_open(SORTER_MEMORY, error)};
     bool ok = writing.pieces != NULL;
     for (size_t i = 0; ok && i < COUNT_OF(steps); i++) {
         writing.take_row = steps[i].take_row;
