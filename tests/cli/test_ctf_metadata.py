@@ -108,6 +108,18 @@ def test_names_of_types_and_absolute_lengths(weft):
     assert weft.row(trace, query) == (258, [[1, 2], [3, 4]], [70000], 1, 0x432, 16)
 
 
+def test_a_length_or_tag_is_found_from_where_its_type_is_defined(weft):
+    members = """
+        u8 n; enum : u8 { brief, wide } tag;
+        typedef u8 list[n];
+        typedef variant <tag> { u8 brief; u16 wide; } choice;
+        struct { u8 n; enum : u8 { wide, brief } tag; list outer; u8 own[n]; choice v; } s;
+    """
+    trace = one_event(weft, members, bytes([2, 1, 1, 1, 7, 8, 9, 0, 1]))
+    inner = weft.value(trace, "SELECT s FROM ctf_ev")
+    assert (inner["outer"], inner["own"], inner["v"]) == ([7, 8], [9], {"wide": 256})
+
+
 def ctf2_sample(weft):
     choice = [
         {"name": name, "selector-field-ranges": [[n, n]], "field-class": structure({"n": kind})}

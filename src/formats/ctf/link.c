@@ -154,11 +154,25 @@ static bool take_from_environment(Linker *linker, CtfField *user) {
     return true;
 }
 
+// A name in a type's definition means the field before that definition, whatever hides it where the
+// type is used.
+static bool follow_from_definition(Linker *linker, CtfField *user) {
+    for (CtfField *at = enclosing_struct(user); at; at = enclosing_struct(at)) {
+        CtfField *first = find_member(linker, at, user->location->steps[0]);
+        if (first && first->declared_at < user->location->written_at &&
+            follow(linker, user, first, 1))
+            return true;
+    }
+    return false;
+}
+
 static bool find_source(Linker *linker, CtfField *user) {
     if (user->location->origin != CTF_SCOPE_COUNT)
         return follow_from_scope(linker, user, user->location->origin);
     if (linker->trace->version == 2)
         return follow(linker, user, enclosing_struct(user), 0);
+    if (follow_from_definition(linker, user))
+        return true;
     for (CtfField *at = enclosing_struct(user); at; at = enclosing_struct(at))
         if (follow(linker, user, at, 0))
             return true;

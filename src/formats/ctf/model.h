@@ -69,6 +69,7 @@ typedef struct CtfLocation {
     CtfScope origin;
     const char **steps;
     size_t count;
+    size_t written_at; // in TSDL's text
 } CtfLocation;
 
 typedef struct CtfName {
@@ -110,6 +111,7 @@ struct CtfField {
     CtfField *same_as;    // another option's field that shares this one's register
     CtfFieldList *clears; // sources inside this choice that it may leave unset
     bool is_source, is_open, is_hidden, holds_text;
+    uint32_t declared_at; // in TSDL's text
 };
 
 typedef struct CtfClock {

@@ -107,6 +107,7 @@ static bool parse_location(Tsdl *parser, CtfField *type) {
     CtfLocation *location = arena_new(&parser->trace->arena, CtfLocation);
     if (!location)
         return tsdl_fail_memory(parser);
+    location->written_at = parser->offset;
     weft_text rest = text_of(path);
     while (location->origin < CTF_SCOPE_COUNT &&
            !text_starts_with(rest, SCOPE_PREFIXES[location->origin]))
@@ -171,6 +172,7 @@ static bool parse_declarators(Tsdl *parser, const CtfField *type, Members *membe
             return tsdl_unexpected(parser, "a name");
         if (!(tsdl_accept(parser, ":") ? parse_bit_count : parse_dimensions)(parser, &declared))
             return false;
+        declared.declared_at = (uint32_t)parser->offset;
         if (!members && !define(parser, ALIAS, name, &declared))
             return false;
         if (members && (!(declared.name = ctf_keep_name(parser->trace, name, true)) ||
