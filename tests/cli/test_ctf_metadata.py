@@ -120,6 +120,16 @@ def test_a_length_or_tag_is_found_from_where_its_type_is_defined(weft):
     assert (inner["outer"], inner["own"], inner["v"]) == ([7, 8], [9], {"wide": 256})
 
 
+def test_c_bit_fields_are_padded_as_a_compiler_pads_them(weft):
+    members = """
+        typealias integer { size = 16; align = 16; } := short;
+        u8 before; struct { short a:12, b:5, c:3; } s; struct { u8 d; short e:8; } t;
+    """
+    trace = one_event(weft, members, struct.pack("<BxHHBB", 1, 0xABC, 17 | 5 << 5, 2, 3))
+    want = {"a": 0xABC, "b": 17, "c": 5}, {"d": 2, "e": 3}
+    assert weft.row(trace, "SELECT s, t FROM ctf_ev") == want
+
+
 def ctf2_sample(weft):
     choice = [
         {"name": name, "selector-field-ranges": [[n, n]], "field-class": structure({"n": kind})}

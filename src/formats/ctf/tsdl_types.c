@@ -1,7 +1,11 @@
 // TSDL's compound and named types.
 #include "formats/ctf/tsdl.h"
 
-typedef VEC(CtfField) Members;
+typedef struct Body {
+    CtfField *owner;
+    VEC(CtfField) members;
+    uint64_t used; // bits so far, or CTF_VARIABLE after anything but a number
+} Body;
 
 // Each kind of type has names of its own.
 enum { ALIAS = 'a', STRUCT = 's', VARIANT = 'v', ENUM = 'e' };
@@ -158,32 +162,53 @@ static bool parse_bit_count(Tsdl *parser, CtfField *type) {
         parser->number > type->size)
         return tsdl_unexpected(parser, "a number of bits that the integer has");
     type->size = (uint8_t)parser->number;
-    type->align = 1;
     tsdl_advance(parser);
     return true;
 }
 
-// Names that share a type become members or, without `members`, aliases.
-static bool parse_declarators(Tsdl *parser, const CtfField *type, Members *members) {
+// As in C, a bit field follows on directly unless it would cross the end of its type's `unit`.
+static void pack_bit_field(Body *body, CtfField *field, unsigned unit) {
+    body->owner->align = MAX(body->owner->align, field->align);
+    if (body->used == CTF_VARIABLE)
+        body->used = 0;
+    else if (body->used % unit + field->size <= unit)
+        field->align = 1;
+}
+
+static void count_bits(Body *body, const CtfField *member) {
+    if (!ctf_is_number(member))
+        body->used = CTF_VARIABLE;
+    if (body->used != CTF_VARIABLE)
+        body->used += (-body->used & (member->align - 1)) + member->size;
+}
+
+// Names that share a type become members or, without `body`, aliases.
+static bool parse_declarators(Tsdl *parser, const CtfField *type, Body *body) {
     do {
         CtfField declared = *type;
         weft_text name = take_word(parser);
         if (!name.size)
             return tsdl_unexpected(parser, "a name");
-        if (!(tsdl_accept(parser, ":") ? parse_bit_count : parse_dimensions)(parser, &declared))
+        bool is_bit_field = tsdl_accept(parser, ":");
+        if (!(is_bit_field ? parse_bit_count : parse_dimensions)(parser, &declared))
             return false;
         declared.declared_at = (uint32_t)parser->offset;
-        if (!members && !define(parser, ALIAS, name, &declared))
+        if (body && body->owner->kind == CTF_STRUCT) {
+            if (is_bit_field)
+                pack_bit_field(body, &declared, type->size);
+            count_bits(body, &declared);
+        }
+        if (!body && !define(parser, ALIAS, name, &declared))
             return false;
-        if (members && (!(declared.name = ctf_keep_name(parser->trace, name, true)) ||
-                        !vec_push(members, declared)))
+        if (body && (!(declared.name = ctf_keep_name(parser->trace, name, true)) ||
+                     !vec_push(&body->members, declared)))
             return tsdl_fail_memory(parser);
     } while (tsdl_accept(parser, ","));
     return true;
 }
 
 static bool parse_members(Tsdl *parser, CtfField *type) {
-    Members members = {0};
+    Body body = {.owner = type};
     bool ok = tsdl_open_scope(parser);
     while (ok && !tsdl_close_scope(parser)) {
         CtfField member;
@@ -191,13 +216,14 @@ static bool parse_members(Tsdl *parser, CtfField *type) {
             ok = tsdl_declaration(parser);
         else
             ok = tsdl_type(parser, &member) &&
-                 (tsdl_is(parser, ";") || parse_declarators(parser, &member, &members)) &&
+                 (tsdl_is(parser, ";") || parse_declarators(parser, &member, &body)) &&
                  tsdl_expect(parser, ";");
     }
-    type->member_count = members.count;
-    if (ok && members.count && !(type->members = vec_keep(&members, &parser->trace->arena)))
+    type->member_count = body.members.count;
+    if (ok && body.members.count &&
+        !(type->members = vec_keep(&body.members, &parser->trace->arena)))
         ok = tsdl_fail_memory(parser);
-    vec_free(&members);
+    vec_free(&body.members);
     return ok;
 }
 
@@ -208,10 +234,12 @@ static bool parse_struct(Tsdl *parser, CtfField *type) {
     if (!(has_body ? parse_members(parser, type) : look_up(parser, STRUCT, name, type)))
         return false;
     TsdlValue value;
+    uint32_t least = 1;
     if (tsdl_is(parser, "align") && text_starts_with(text_trimmed(parser->rest), "(") &&
         !(tsdl_expect(parser, "align") && tsdl_expect(parser, "(") && tsdl_value(parser, &value) &&
-          tsdl_alignment(parser, value, &type->align) && tsdl_expect(parser, ")")))
+          tsdl_alignment(parser, value, &least) && tsdl_expect(parser, ")")))
         return false;
+    type->align = MAX(type->align, least);
     return !has_body || define(parser, STRUCT, name, type);
 }
 
