@@ -130,6 +130,17 @@ def test_c_bit_fields_are_padded_as_a_compiler_pads_them(weft):
     assert weft.row(trace, "SELECT s, t FROM ctf_ev") == want
 
 
+def test_rare_spellings(weft):
+    members = """
+        typealias u16 := struct page *; struct page *where;
+        enum : integer { size = (8); } { L"low" = (1), L = 2 } level;
+        floating_point { exp_dig = 19; mant_dig = 237; } huge;
+    """
+    trace = one_event(weft, members, bytes([1, 2, 1]) + bytes(32))
+    query = 'SELECT "where", level_label, octet_length(huge) FROM ctf_ev'
+    assert weft.row(trace, query) == (513, "low", 32)
+
+
 def ctf2_sample(weft):
     choice = [
         {"name": name, "selector-field-ranges": [[n, n]], "field-class": structure({"n": kind})}

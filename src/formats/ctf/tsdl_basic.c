@@ -85,10 +85,12 @@ static bool set_attribute(Tsdl *parser, const char *name, TsdlValue value, CtfFi
 }
 
 static bool set_size(Tsdl *parser, Sizes sizes, CtfField *type) {
-    static const Sizes floats[] = {{16, 5, 11}, {32, 8, 24}, {64, 11, 53}, {128, 15, 113}};
+    static const Sizes floats[] = {{16, 5, 11}, {32, 8, 24}, {64, 11, 53}};
     for (size_t i = 0; i < COUNT_OF(floats); i++)
         if (sizes.exponent == floats[i].exponent && sizes.mantissa == floats[i].mantissa)
             sizes.bits = floats[i].bits;
+    if (sizes.exponent + sizes.mantissa > 64) // kept as bytes, so its form does not matter
+        sizes.bits = sizes.exponent + sizes.mantissa;
     if (!sizes.bits)
         return tsdl_fail(parser, "%s",
                          type->kind == CTF_FLOAT ? "'exp_dig' and 'mant_dig' are not IEEE 754's"

@@ -130,6 +130,8 @@ void tsdl_advance(Tsdl *parser) {
     parser->token = TSDL_END;
     if (!rest->size)
         return;
+    if (text_starts_with(*rest, "L\"") || text_starts_with(*rest, "L'"))
+        *rest = text_after(*rest, 1);
     if (rest->data[0] == '"' || rest->data[0] == '\'') {
         take_string(parser);
         return;
@@ -182,7 +184,7 @@ const char *tsdl_path(Tsdl *parser) {
     return kept;
 }
 
-bool tsdl_value(Tsdl *parser, TsdlValue *value) {
+static bool take_bare_value(Tsdl *parser, TsdlValue *value) {
     *value = (TsdlValue){0};
     if (parser->token == TSDL_WORD)
         return (value->text = tsdl_path(parser)) != NULL;
@@ -197,6 +199,16 @@ bool tsdl_value(Tsdl *parser, TsdlValue *value) {
     }
     tsdl_advance(parser);
     return true;
+}
+
+bool tsdl_value(Tsdl *parser, TsdlValue *value) {
+    size_t open = 0;
+    while (tsdl_accept(parser, "("))
+        open++;
+    bool ok = take_bare_value(parser, value);
+    for (; ok && open; open--)
+        ok = tsdl_expect(parser, ")");
+    return ok;
 }
 
 void tsdl_ignore(Tsdl *parser, const char *attribute) {

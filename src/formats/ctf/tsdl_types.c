@@ -104,6 +104,16 @@ static bool take_alias_name(Tsdl *parser, bool takes_any_word, Buffer *name) {
     }
 }
 
+// An alias may be spelled as a pointer, such as `struct page *`.
+static bool parse_pointer(Tsdl *parser, const char *keyword, weft_text tag, CtfField *type) {
+    Buffer name = {0};
+    buffer_printf(&name, "%s %.*s", keyword, (int)tag.size, tag.data);
+    bool ok =
+        take_alias_name(parser, false, &name) && look_up(parser, ALIAS, buffer_text(&name), type);
+    buffer_free(&name);
+    return ok;
+}
+
 static bool parse_location(Tsdl *parser, CtfField *type) {
     const char *path = tsdl_path(parser);
     if (!path)
@@ -229,6 +239,8 @@ static bool parse_members(Tsdl *parser, CtfField *type) {
 
 static bool parse_struct(Tsdl *parser, CtfField *type) {
     weft_text name = take_word(parser);
+    if (tsdl_is(parser, "*"))
+        return parse_pointer(parser, "struct", name, type);
     bool has_body = tsdl_is(parser, "{");
     *type = (CtfField){.kind = CTF_STRUCT, .align = 1};
     if (!(has_body ? parse_members(parser, type) : look_up(parser, STRUCT, name, type)))
@@ -245,6 +257,8 @@ static bool parse_struct(Tsdl *parser, CtfField *type) {
 
 static bool parse_variant(Tsdl *parser, CtfField *type) {
     weft_text name = take_word(parser);
+    if (tsdl_is(parser, "*"))
+        return parse_pointer(parser, "variant", name, type);
     *type = (CtfField){.kind = CTF_VARIANT, .align = 1};
     if (tsdl_accept(parser, "<") && !(parse_location(parser, type) && tsdl_expect(parser, ">")))
         return false;
@@ -285,6 +299,8 @@ static bool parse_label(Tsdl *parser, __int128_t *next, CtfMappings *labels) {
 
 static bool parse_enum(Tsdl *parser, CtfField *type) {
     weft_text name = take_word(parser);
+    if (tsdl_is(parser, "*"))
+        return parse_pointer(parser, "enum", name, type);
     if (!tsdl_is(parser, ":") && !tsdl_is(parser, "{"))
         return look_up(parser, ENUM, name, type);
     if (!descend(parser) ||
