@@ -211,6 +211,33 @@ def test_a_time_of_variable_length_sets_only_the_bits_it_has(weft):
     ]
 
 
+TWO_CLOCKS = (
+    PLAIN
+    + """
+    clock { name = cycles; }; clock { name = wall; freq = 1; };
+    typealias integer { size = 64; map = clock.cycles.value; } := whole;
+    typealias integer { size = 8; map = clock.cycles.value; } := brief;
+    typealias integer { size = 8; map = clock.wall.value; } := seconds;
+    event { name = ev; };
+"""
+)
+
+
+def test_a_packet_time_is_known_by_the_end_of_its_name(weft):
+    stream = """stream {
+        packet.context := struct { whole cycles_begin, cycles_end; };
+        event.header := struct { brief now; };
+    };"""
+    trace = write_trace(weft, TWO_CLOCKS + stream, struct.pack("<QQBB", 1024, 9000, 5, 7))
+    assert weft.rows(trace, "SELECT ts FROM event") == [(1029,), (1031,)]
+
+
+def test_a_second_clock_does_not_move_the_first(weft):
+    stream = "stream { event.header := struct { brief now; seconds also; }; };"
+    trace = write_trace(weft, TWO_CLOCKS + stream, bytes([5, 100, 7, 100]))
+    assert weft.rows(trace, "SELECT ts FROM event") == [(5,), (7,)]
+
+
 def test_a_cut_keeps_the_only_event_that_has_the_whole_time(weft):
     metadata = (
         PLAIN
@@ -254,6 +281,11 @@ REFUSED = {
     "nested more than 128": PLAIN
     + f"typedef u8 t0; {CHAIN} event {{ fields := struct {{ t200 x; }}; }};",
     "a million fields": PLAIN + f"struct s0 {{ }}; {DOUBLING} event {{ fields := struct s60; }};",
+    "another clock": TWO_CLOCKS
+    + """stream {
+        packet.context := struct { whole timestamp_begin; };
+        event.header := struct { seconds timestamp; };
+    };""",
     "no id": PLAIN + "event { id = 0; }; event { id = 1; };",
     "128 deep": '\x1e{"type": "preamble", "version": 2, "a": ' + "[" * 100000,
     "extension": '\x1e{"type": "preamble", "version": 2, "extensions": {"x": {}}}',

@@ -15,6 +15,7 @@ typedef struct Linker {
     const char *event_name;
     CtfScope scope;
     CtfField *roots[CTF_SCOPE_COUNT];
+    const CtfField *foreign_time; // in the event header, of a clock that is not the stream's
     size_t bytes, steps;
     bool header_has_time, out_of_memory;
 } Linker;
@@ -200,12 +201,26 @@ static bool choose_by_labels(Linker *linker, CtfField *variant) {
            (variant->mapping_count || refuse(linker, variant, "has no option that its tag names"));
 }
 
+// A packet's times need not be called timestamp_begin and timestamp_end.
+static unsigned packet_time_role(const CtfStreamClass *stream, weft_text name) {
+    if (text_ends_with(name, "_begin") && !stream->role_sizes[CTF_TIME])
+        return CTF_ROLE(CTF_TIME);
+    return text_ends_with(name, "_end") && !stream->role_sizes[CTF_END_TIME]
+               ? CTF_ROLE(CTF_END_TIME)
+               : 0;
+}
+
+static bool has_other_clock(const CtfStreamClass *stream, const CtfField *field) {
+    return stream && stream->clock_name && field->clock_name &&
+           strcmp(stream->clock_name, field->clock_name) != 0;
+}
+
 static unsigned roles_by_name(const Linker *linker, const CtfField *field) {
     const char *name = field->name ? field->name->plain : "";
     bool is_top = field->parent && !field->parent->parent;
     if (linker->scope == CTF_PACKET_HEADER && is_top && !strcmp(name, "uuid"))
         return field->kind == CTF_ARRAY && field->members->size == 8 ? CTF_ROLE(CTF_UUID) : 0;
-    if (!ctf_is_integer(field))
+    if (!ctf_is_integer(field) || has_other_clock(linker->stream, field))
         return 0;
     if (linker->scope > CTF_EVENT_HEADER)
         return field->clock_name && !linker->header_has_time ? CTF_ROLE(CTF_TIME) : 0;
@@ -215,7 +230,9 @@ static unsigned roles_by_name(const Linker *linker, const CtfField *field) {
         if (!strcmp(name, ROLE_NAMES[role]) &&
             (linker->scope == CTF_EVENT_HEADER ? role == CTF_EVENT_ID : is_top))
             return CTF_ROLE(role) & ROLES_OF_SCOPE[linker->scope];
-    return 0;
+    return linker->scope == CTF_PACKET_CONTEXT && is_top && field->clock_name
+               ? packet_time_role(linker->stream, text_of(name))
+               : 0;
 }
 
 static void take_roles(Linker *linker, CtfField *field) {
@@ -264,6 +281,8 @@ static bool instantiate(Linker *linker, CtfField *field, size_t depth) {
     if (field->order == CTF_NATIVE)
         field->order = linker->trace->order;
     take_roles(linker, field);
+    if (linker->scope == CTF_EVENT_HEADER && has_other_clock(linker->stream, field))
+        linker->foreign_time = field;
     return field->kind != CTF_VARIANT || linker->trace->version == 2 ||
            choose_by_labels(linker, field);
 }
@@ -350,12 +369,15 @@ static bool index_events(Linker *linker, CtfStreamClass *stream) {
 static bool link_stream(Linker *linker, CtfStreamClass *stream) {
     linker->stream = stream;
     linker->event_name = NULL;
+    linker->foreign_time = NULL;
     stream->trace = linker->trace;
     memcpy(stream->role_sizes, linker->trace->role_sizes, sizeof stream->role_sizes);
     if (!link_scope(linker, CTF_PACKET_CONTEXT, &stream->packet_context) ||
         !link_scope(linker, CTF_EVENT_HEADER, &stream->header))
         return false;
     linker->header_has_time = stream->time_size != 0;
+    if (linker->foreign_time && !linker->header_has_time)
+        return refuse(linker, linker->foreign_time, "counts another clock than its packets do");
     bool ok = link_scope(linker, CTF_COMMON_CONTEXT, &stream->context);
     for (size_t i = 0; ok && i < stream->events.count; i++)
         ok = link_event(linker, stream->events.items[i]);
