@@ -179,6 +179,16 @@ def test_what_ctf_2_adds(weft):
     assert weft.row(trace, query) == (False, None, 1.5, "é🎉", "ABCD")
 
 
+@pytest.mark.parametrize(
+    ("kind", "last", "value"), [("unsigned", 1, 1 << 63), ("signed", 127, -1 << 63)]
+)
+def test_a_number_of_variable_length_never_loses_its_high_bits(weft, kind, last, value):
+    metadata = ctf2_metadata({"n": {"type": f"variable-length-{kind}-integer"}})
+    trace = write_trace(weft, metadata, bytes([128] * 9 + [last] + [128] * 9 + [2]))
+    assert weft.rows(trace, "SELECT n FROM ctf_ev") == [(value,)]
+    assert weft.problems(trace) == {"corrupt": 1}
+
+
 def test_a_ctf_2_clock_is_exact_far_from_its_origin(weft):
     clock = {"type": "clock-class", "id": "c", "frequency": 1000000, "origin": "unix-epoch"}
     header = structure({"t": fixed("unsigned-integer", 64, roles=["default-clock-timestamp"])})

@@ -5,12 +5,18 @@
 #define PACKET_MAGIC 0xC1FC1FC1
 #define MAX_EMPTY_ELEMENTS 65536 // in one event
 
+// A tenth byte has room for the 64th bit alone, which a signed number repeats.
+static bool varint_fits(const CtfField *field, uint64_t bytes, uint8_t last) {
+    return bytes < 10 || !last || last == (field->kind == CTF_SINT ? 0x7F : 1);
+}
+
 static CtfOutcome take_number(CtfRun *run, const CtfField *field) {
     CtfCursor *cursor = &run->cursor;
     uint64_t start = cursor->at, value = ctf_read_number(cursor, field);
     if (cursor->at > run->limit)
         return CTF_SHORT;
-    if (!field->size && cursor->data[cursor->at / 8 - 1] & 0x80)
+    if (!field->size &&
+        !varint_fits(field, (cursor->at - start) / 8, (uint8_t)cursor->data[cursor->at / 8 - 1]))
         return CTF_LONG_VARINT;
     for (unsigned roles = field->roles; roles; roles &= roles - 1)
         run->roles[__builtin_ctz(roles)] = value;
