@@ -296,6 +296,8 @@ REFUSED = {
         packet.context := struct { whole timestamp_begin; };
         event.header := struct { seconds timestamp; };
     };""",
+    "two options": PLAIN
+    + "event { fields := struct { enum : u8 { a } t; variant <t> { u8 a; u16 a; } v; }; };",
     "no id": PLAIN + "event { id = 0; }; event { id = 1; };",
     "128 deep": '\x1e{"type": "preamble", "version": 2, "a": ' + "[" * 100000,
     "extension": '\x1e{"type": "preamble", "version": 2, "extensions": {"x": {}}}',

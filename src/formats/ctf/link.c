@@ -183,6 +183,13 @@ static bool find_source(Linker *linker, CtfField *user) {
     return take_from_environment(linker, user);
 }
 
+static bool has_namesake(Linker *linker, const CtfField *option) {
+    for (const CtfField *other = option->parent->members; other < option; other++, linker->steps++)
+        if (!strcmp(other->name->raw, option->name->raw))
+            return true;
+    return false;
+}
+
 // In TSDL the tag's labels name the options.
 static bool choose_by_labels(Linker *linker, CtfField *variant) {
     const CtfField *tag = variant->source;
@@ -194,6 +201,8 @@ static bool choose_by_labels(Linker *linker, CtfField *variant) {
             return false;
         if (!option)
             continue;
+        if (has_namesake(linker, option))
+            return refuse(linker, option, "is one of two options of that name");
         choices[variant->mapping_count] = tag->mappings[i];
         choices[variant->mapping_count++].index = (size_t)(option - variant->members);
     }
