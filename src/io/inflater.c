@@ -6,13 +6,16 @@
 #include <zstd.h>
 #include <zstd_errors.h>
 
+#include "base/bytes.h"
 #include "base/text.h"
 #include "io/file.h"
 
 #define PACKED_SIZE TUNED(256 * KIB, 32 * KIB)
-// ISA-L must see a member's header in one piece, and its extra field may be 64 KiB.
-#define GZIP_HEADER_ROOM TUNED(80 * KIB, 16 * KIB)
+#define GZIP_TRAILER_SIZE 8
+#define GZIP_OVERREAD 8            // bytes that ISA-L may have taken beyond a member's data
 #define ZSTD_LARGEST_WINDOW_LOG 31 // what `zstd --long` can write
+
+typedef enum MemberPart { MEMBER_HEADER, MEMBER_DATA, MEMBER_TRAILER } MemberPart;
 
 struct Inflater {
     Input input;
@@ -27,6 +30,8 @@ struct Inflater {
     const char *unsummed; // where this read began, if the member's sum is deferred
     uint32_t sum;
     ZSTD_DCtx *zstd;
+    MemberPart part;
+    struct isal_gzip_header header;
     struct inflate_state gzip;
     char packed[PACKED_SIZE];
 };
@@ -76,32 +81,6 @@ void inflater_sum(Inflater *inflater, const char *bytes, size_t size) {
     inflater->sum = crc32_gzip_refl(inflater->sum, (const uint8_t *)bytes, size);
 }
 
-// Within a member's data, ISA-L can go on as if it were bare deflate.
-static void defer_sum(Inflater *inflater, const char *to) {
-    struct inflate_state *state = &inflater->gzip;
-    if (!inflater->unsummed) {
-        if (inflater->between_frames || !state->total_out ||
-            state->block_state == ISAL_CHECKSUM_CHECK)
-            return;
-        inflater->sum = state->crc;
-        state->crc_flag = ISAL_DEFLATE;
-    }
-    inflater->unsummed = to;
-}
-
-// Has ISA-L go on to the member's trailer.
-static int check_deferred_sum(Inflater *inflater) {
-    struct inflate_state *state = &inflater->gzip;
-    inflater->settle(inflater->context);
-    inflater_sum(inflater, inflater->unsummed,
-                 (size_t)((char *)state->next_out - inflater->unsummed));
-    inflater->unsummed = NULL;
-    state->crc = inflater->sum;
-    state->crc_flag = ISAL_GZIP;
-    state->block_state = ISAL_CHECKSUM_CHECK;
-    return isal_inflate(state);
-}
-
 static void stop(Inflater *inflater, const ProblemKind *kind, const char *reason) {
     inflater->ended = true;
     inflater->damage.kind = kind;
@@ -111,47 +90,99 @@ static void stop(Inflater *inflater, const ProblemKind *kind, const char *reason
 }
 
 static bool top_up(Inflater *inflater, size_t wanted, weft_error *error) {
-    size_t left = inflater->end - inflater->at, got;
-    if (left >= wanted || inflater->file_ended)
+    if (inflater->end - inflater->at >= wanted || inflater->file_ended)
         return true;
-    memmove(inflater->packed, inflater->packed + inflater->at, left);
+    size_t dropped = inflater->at - MIN(inflater->at, GZIP_OVERREAD);
+    size_t kept = inflater->end - dropped, got;
+    memmove(inflater->packed, inflater->packed + dropped, kept);
+    inflater->at -= dropped;
+    inflater->end = kept;
     if (!file_read_at(inflater->input.fd, inflater->input.name, inflater->read,
-                      inflater->packed + left, PACKED_SIZE - left, &got, error))
+                      inflater->packed + kept, PACKED_SIZE - kept, &got, error))
         return false;
     inflater->read += got;
-    inflater->at = 0;
-    inflater->end = left + got;
+    inflater->end += got;
     inflater->file_ended = inflater->end < PACKED_SIZE;
     return true;
 }
 
-// Each step returns the number of bytes it made.
-static size_t gzip_step(Inflater *inflater, char *to, size_t size) {
-    struct inflate_state *state = &inflater->gzip;
+static void offer_input(Inflater *inflater) {
+    inflater->gzip.next_in = (uint8_t *)inflater->packed + inflater->at;
+    inflater->gzip.avail_in = (uint32_t)(inflater->end - inflater->at);
+}
+
+static void read_header(Inflater *inflater) {
     if (inflater->between_frames) {
         if (inflater->packed[inflater->at] == '\0') {
             inflater->at++; // tapes and some copiers pad with zeros, which gzip passes over too
-            return 0;
+            return;
         }
-        isal_inflate_init(state);
-        state->crc_flag = ISAL_GZIP;
+        isal_inflate_init(&inflater->gzip);
+        isal_gzip_header_init(&inflater->header);
+        inflater->sum = 0;
+        inflater->between_frames = false;
     }
-    state->next_in = (uint8_t *)inflater->packed + inflater->at;
-    state->avail_in = (uint32_t)(inflater->end - inflater->at);
+    offer_input(inflater);
+    int result = isal_read_gzip_header(&inflater->gzip, &inflater->header);
+    inflater->at = inflater->end - inflater->gzip.avail_in;
+    if (result == ISAL_DECOMP_OK)
+        inflater->part = MEMBER_DATA;
+    else if (result == ISAL_INCORRECT_CHECKSUM)
+        stop(inflater, &PROBLEM_CORRUPT, "a header's checksum is wrong");
+    else if (result < 0)
+        stop(inflater, &PROBLEM_CORRUPT, "what follows is not gzip");
+}
+
+// ISA-L sees only bare deflate, which leaves the checksum to whichever thread has the time.
+static size_t inflate_data(Inflater *inflater, char *to, size_t size) {
+    struct inflate_state *state = &inflater->gzip;
+    offer_input(inflater);
     state->next_out = (uint8_t *)to;
     state->avail_out = (uint32_t)MIN(size, 1024 * MIB);
     int result = isal_inflate(state);
-    if (inflater->unsummed && result >= 0 && state->block_state == ISAL_BLOCK_FINISH)
-        result = check_deferred_sum(inflater);
+    size_t made = (size_t)((char *)state->next_out - to);
     inflater->at = inflater->end - state->avail_in;
-    inflater->between_frames = state->block_state == ISAL_BLOCK_FINISH;
-    if (result == ISAL_INCORRECT_CHECKSUM)
-        stop(inflater, &PROBLEM_CORRUPT, "its checksum is wrong, so earlier records may be too");
-    else if (result == ISAL_INVALID_WRAPPER || result == ISAL_UNSUPPORTED_METHOD)
-        stop(inflater, &PROBLEM_CORRUPT, "what follows is not gzip");
-    else if (result < 0)
+    if (!inflater->unsummed)
+        inflater_sum(inflater, to, made);
+    if (result < 0) {
         stop(inflater, &PROBLEM_CORRUPT, "it is corrupt");
-    return (size_t)((char *)state->next_out - to);
+    } else if (state->block_state == ISAL_BLOCK_FINISH) {
+        // From 2.32.1 ISA-L gives these bytes back itself, and none are left here.
+        inflater->at -= (size_t)state->read_in_length / 8;
+        inflater->part = MEMBER_TRAILER;
+    }
+    return made;
+}
+
+static void settle_sum(Inflater *inflater, const char *end) {
+    inflater->settle(inflater->context);
+    inflater_sum(inflater, inflater->unsummed, (size_t)(end - inflater->unsummed));
+    inflater->unsummed = NULL;
+}
+
+static void check_trailer(Inflater *inflater) {
+    const char *trailer = inflater->packed + inflater->at;
+    size_t size = MIN(inflater->end - inflater->at, GZIP_TRAILER_SIZE);
+    inflater->at += size;
+    inflater->part = MEMBER_HEADER;
+    inflater->between_frames = true;
+    if (size < GZIP_TRAILER_SIZE)
+        stop(inflater, &PROBLEM_TRUNCATED, "the file is cut short");
+    else if (load_le32(trailer) != inflater->sum ||
+             load_le32(trailer + 4) != inflater->gzip.total_out)
+        stop(inflater, &PROBLEM_CORRUPT, "its checksum is wrong, so earlier records may be too");
+}
+
+// Each step returns the number of bytes it made.
+static size_t gzip_step(Inflater *inflater, char *to, size_t size) {
+    if (inflater->part != MEMBER_DATA) {
+        (inflater->part == MEMBER_HEADER ? read_header : check_trailer)(inflater);
+        return 0;
+    }
+    size_t made = inflate_data(inflater, to, size);
+    if (inflater->unsummed && inflater->part == MEMBER_TRAILER)
+        settle_sum(inflater, to + made);
+    return made;
 }
 
 static size_t zstd_step(Inflater *inflater, char *to, size_t size) {
@@ -169,9 +200,9 @@ static size_t zstd_step(Inflater *inflater, char *to, size_t size) {
 
 bool inflater_read(Inflater *inflater, char *to, size_t size, size_t *got, weft_error *error) {
     if (inflater->settle)
-        defer_sum(inflater, to);
+        inflater->unsummed = inflater->part == MEMBER_DATA ? to : NULL;
     for (*got = 0; *got < size && !inflater->ended;) {
-        if (!top_up(inflater, inflater->between_frames ? GZIP_HEADER_ROOM : 1, error))
+        if (!top_up(inflater, inflater->part == MEMBER_TRAILER ? GZIP_TRAILER_SIZE : 1, error))
             return false;
         bool starved = inflater->at == inflater->end;
         if (starved && inflater->between_frames) {
@@ -182,7 +213,8 @@ bool inflater_read(Inflater *inflater, char *to, size_t size, size_t *got, weft_
         if (inflater->lacks_memory)
             return fail_memory(error);
         *got += made;
-        if (starved && !made && !inflater->between_frames && !inflater->ended)
+        if (starved && !made && !inflater->between_frames && inflater->part != MEMBER_TRAILER &&
+            !inflater->ended)
             stop(inflater, &PROBLEM_TRUNCATED, "the file is cut short");
     }
     return true;

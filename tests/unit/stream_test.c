@@ -1,9 +1,11 @@
 // Sinks and sources, through every kind of compression.
 #include <stdio.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include "base/text.h"
 #include "io/file.h"
+#include "io/inflater.h"
 #include "io/sink.h"
 #include "io/source.h"
 #include "support.h"
@@ -102,6 +104,82 @@ static void a_wrong_checksum_stops_after_its_member(void **state) {
     buffer_free(&member);
 }
 
+static void add_member(Buffer *file, weft_text plain, size_t name_size, bool compresses) {
+    Buffer name = {0};
+    buffer_repeat(&name, 'n', name_size);
+    gz_header header = {.name = (Bytef *)buffer_string(&name), .hcrc = 1};
+    uInt room = (uInt)(name_size + plain.size + 100);
+    z_stream stream = {.next_in = (Bytef *)plain.data,
+                       .avail_in = (uInt)plain.size,
+                       .next_out = (Bytef *)buffer_reserve(file, room),
+                       .avail_out = room};
+    assert_int_equal(deflateInit2(&stream, compresses, Z_DEFLATED, MAX_WBITS + 16, 8, 0), Z_OK);
+    assert_int_equal(deflateSetHeader(&stream, &header), Z_OK);
+    assert_int_equal(deflate(&stream, Z_FINISH), Z_STREAM_END);
+    file->size += stream.total_out;
+    deflateEnd(&stream);
+    buffer_free(&name);
+}
+
+static void settle_nothing(void *context) {
+    (void)context;
+}
+
+// A byte at a time, so that ISA-L has taken its input long before it has given all its output.
+static const ProblemKind *inflate_slowly(weft_text packed, Buffer *plain) {
+    const char *path = temporary_path("slow.gz");
+    FILE *file = fopen(path, "wb");
+    assert_non_null(file);
+    assert_int_equal(fwrite(packed.data, 1, packed.size, file), packed.size);
+    fclose(file);
+    weft_error error;
+    Input input;
+    assert_ok(input_open(&input, path, &error), error);
+    Inflater *inflater = inflater_open(&input, &error);
+    inflater_defer_sums(inflater, settle_nothing, NULL);
+    plain->size = 0;
+    for (size_t got = 1; got; plain->size += got) {
+        char *to = buffer_reserve(plain, 1);
+        assert_ok(inflater_read(inflater, to, 1, &got, &error), error);
+        if (inflater_owes_sum(inflater))
+            inflater_sum(inflater, to, got);
+    }
+    const ProblemKind *damage = inflater_damage(inflater)->kind;
+    inflater_close(inflater);
+    input_close(&input);
+    unlink(path);
+    return damage;
+}
+
+static void members_may_meet_anywhere_in_the_input_buffer(void **state) {
+    (void)state;
+    Buffer packed = {0}, plain = {0};
+    for (size_t i = 0; i < 200; i++) {
+        packed.size = 0;
+        add_member(&packed, text_of("one two one two "), 256 * KIB - i / 2, i % 2);
+        add_member(&packed, text_of("three"), 3, i % 2);
+        assert_null(inflate_slowly(buffer_text(&packed), &plain));
+        assert_string_equal(buffer_string(&plain), "one two one two three");
+    }
+    buffer_free(&packed);
+    buffer_free(&plain);
+}
+
+static void every_byte_of_a_trailer_is_checked(void **state) {
+    (void)state;
+    Buffer packed = {0}, plain = {0};
+    add_member(&packed, text_of("whole"), 1, 1);
+    for (size_t at = packed.size - 8; at < packed.size; at++) {
+        assert_ptr_equal(inflate_slowly((weft_text){packed.data, at}, &plain), &PROBLEM_TRUNCATED);
+        assert_string_equal(buffer_string(&plain), "whole");
+        packed.data[at] ^= 1;
+        assert_ptr_equal(inflate_slowly(buffer_text(&packed), &plain), &PROBLEM_CORRUPT);
+        packed.data[at] ^= 1;
+    }
+    buffer_free(&packed);
+    buffer_free(&plain);
+}
+
 static void a_read_is_the_same_wherever_it_lands(void **state) {
     (void)state;
     Buffer written = {0};
@@ -131,6 +209,8 @@ int main(void) {
         cmocka_unit_test(a_read_is_the_same_wherever_it_lands),
         cmocka_unit_test(a_cut_stream_gives_its_start_and_a_problem),
         cmocka_unit_test(a_wrong_checksum_stops_after_its_member),
+        cmocka_unit_test(members_may_meet_anywhere_in_the_input_buffer),
+        cmocka_unit_test(every_byte_of_a_trailer_is_checked),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
