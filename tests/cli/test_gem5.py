@@ -216,6 +216,19 @@ def test_a_recorded_trace_survives_parquet(weft):
     assert (weft.folder / "again.trc").read_bytes() == gzip.decompress(PACKETS.read_bytes())
 
 
+def test_unknown_fields_of_an_access_or_a_requestor_are_skipped(weft):
+    accesses = [(64, 8, None, 7, b"new"), (128, 4, 2)]
+    path = weft.write("i", trace("inst", [inst(0, 0, 52, accesses=accesses), inst(4, 1)]))
+    query = "SELECT mem_addr, mem_size, mem_flags FROM gem5_inst"
+    assert weft.rows(path, query) == [([64, 128], [8, 4], [None, 2]), ([], [], [])]
+    assert weft.problems(path) == {"unknown_field": 1}
+
+    data = trace("packet", [packet(1, 1, 64)], freq=10**9, requestors=[(3, b"cpu", 7)])
+    path = weft.write("p", data)
+    assert weft.row(path, "SELECT tick_freq, requestor_names FROM gem5_header") == (10**9, ["cpu"])
+    assert weft.problems(path) == {"unknown_field": 1}
+
+
 def test_unknown_fields_are_kept_with_a_warning(weft):
     data = trace("inst", [inst(0, 0), inst(4, 1, more=field(20, b"new"))])
     path = weft.write("t", data)

@@ -186,6 +186,10 @@ bool gem5_chunk_next_carefully(Worker *worker) {
                 &worker->scan->problems, &PROBLEM_UNKNOWN_FIELD, gem5->input.name, chunk_pos(chunk),
                 1,
                 "a record has fields that gem5 does not define; they are kept in unknown_fields");
+        else if (record_has(&chunk->record, SKIPPED_FIELD))
+            problems_add(&worker->scan->problems, &PROBLEM_UNKNOWN_FIELD, gem5->input.name,
+                         chunk_pos(chunk), 1,
+                         "a memory access has fields that gem5 does not define; they are skipped");
         return true;
     }
     return false;

@@ -86,6 +86,9 @@ static void warn_of_header(Trace *trace) {
         problems_add(
             log, &PROBLEM_UNKNOWN_FIELD, file, GEM5_MAGIC_SIZE, 1,
             "the header has fields that gem5 does not define; they are kept in unknown_fields");
+    if (header->has_skipped_field)
+        problems_add(log, &PROBLEM_UNKNOWN_FIELD, file, GEM5_MAGIC_SIZE, 1,
+                     "a requestor has fields that gem5 does not define; they are skipped");
     if (!header->tick_freq)
         problems_add(log, &PROBLEM_TIME_OUT_OF_RANGE, file, GEM5_MAGIC_SIZE, 1,
                      "the header's tick_freq is 0, so every ts is NULL");

@@ -14,7 +14,7 @@ static bool parse_requestor(weft_text bytes, Gem5Header *header) {
         else if (field.number == REQUESTOR_NAME && field.type == WIRE_BYTES)
             requestor.name = field.bytes;
         else
-            return false;
+            header->has_skipped_field = true;
     }
     header->failed |= !vec_push(&header->requestors, requestor);
     return true;

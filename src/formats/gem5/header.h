@@ -19,7 +19,8 @@ typedef struct Gem5Header {
     int64_t extra; // has_mem or window_size, by kind; or UNKNOWN
     VEC(Requestor) requestors;
     Buffer unknown;
-    bool failed; // memory ran out
+    bool has_skipped_field; // in a requestor
+    bool failed;            // memory ran out
 } Gem5Header;
 
 #define GEM5_HEADER_INIT                                                                           \

@@ -105,8 +105,12 @@ static bool parse_access(weft_text bytes, Record *record) {
     uint32_t present = 0;
     WireField field;
     for (Cursor cursor = cursor_of(bytes); cursor.at < cursor.end;) {
-        if (!cursor_field(&cursor, &field) || field.type != WIRE_VARINT || field.number > MEM_FLAGS)
+        if (!cursor_field(&cursor, &field))
             return false;
+        if (field.type != WIRE_VARINT || field.number > MEM_FLAGS) {
+            record->present |= FIELD_BIT(SKIPPED_FIELD);
+            continue;
+        }
         present |= FIELD_BIT(field.number);
         if (field.number == MEM_ADDR)
             access.addr = field.value;

@@ -47,6 +47,8 @@ enum { COMMAND_INVALID, COMMAND_READ, COMMAND_WRITE = 4 };
 enum { DEP_INVALID, DEP_LOAD, DEP_STORE, DEP_COMP };
 
 #define FIELD_BIT(number) (1U << (number))
+// No field has this number. It is present if an access had a field that gem5 does not define.
+#define SKIPPED_FIELD 0
 
 // What a column holds, if it is not the number in one field.
 enum {
