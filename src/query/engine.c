@@ -65,10 +65,8 @@ static bool open_database(Engine *engine, uint64_t memory_limit, weft_error *err
         {"autoinstall_known_extensions", "false"},
         {"autoload_known_extensions", "false"},
     };
-    duckdb_config config;
-    if (duckdb_create_config(&config) == DuckDBError)
-        return fail_memory(error);
-    bool ok = true;
+    duckdb_config config = NULL;
+    bool ok = duckdb_create_config(&config) == DuckDBSuccess || fail_memory(error);
     for (size_t i = 0; ok && i < COUNT_OF(settings); i++)
         ok = duckdb_set_config(config, settings[i][0], settings[i][1]) == DuckDBSuccess ||
              fail(error, WEFT_ERROR_ARGUMENT, "DuckDB refuses %s = %s", settings[i][0],
