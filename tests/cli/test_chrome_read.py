@@ -111,6 +111,38 @@ def test_async_slices_pair_by_category_id_and_name(weft):
     assert weft.rows(path, query) == [(*row, "async") for row in zip(names, durations, strict=True)]
 
 
+def test_an_async_slice_may_end_in_another_process(weft):
+    events = [
+        event("b", "sent", 1, id=1),
+        event("b", "own", 2, id=2),
+        event("b", "own", 3, id=2, pid=5),
+        event("e", "sent", 4, id=1, pid=5, args={"bytes": 9}),
+        event("e", "own", 6, id=2),
+        event("e", "own", 8, id=2, pid=5),
+        event("b", "local", 10, id2={"local": 3}),
+        event("e", "local", 11, id2={"local": 3}, pid=5),
+        event("e", "lone", 12, id=4),
+    ]
+    path = trace(weft, events)
+    assert weft.rows(path, "SELECT name, dur, args ->> 'bytes' FROM slice ORDER BY ts") == [
+        ("sent", 3000, "9"),
+        ("own", 4000, None),
+        ("own", 5000, None),
+        ("local", None, None),
+    ]
+    assert weft.problems(path) == {"unmatched_end": 2}
+
+
+def test_async_events_bind_flows(weft):
+    events = [
+        event("b", "request", 1, id=1, bind_id="0x5", flow_out=True),
+        event("e", "request", 2, id=1),
+        event("X", "serve", 3, dur=1, bind_id="0x5", flow_in=True, flow_out=True),
+        event("n", "reply", 5, id=1, bind_id="0x5", flow_in=True),
+    ]
+    assert weft.rows(trace(weft, events), ARROWS) == [("request", "serve"), ("serve", "reply")]
+
+
 def test_instants_lie_on_the_track_of_their_scope(weft):
     events = [event("i", s="g"), event("I", s="p"), event("i", s="t"), event("R")]
     query = "SELECT dur, type FROM slice s JOIN track t ON t.id = track_id ORDER BY s.id"

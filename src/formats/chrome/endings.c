@@ -11,15 +11,17 @@
 
 typedef struct Payload {
     int64_t name, is_end, args_at;
+    int64_t wider_stack; // stored only if it is not 0
 } Payload;
 
 typedef struct Begin {
-    int64_t ts, pos, name;
+    int64_t ts, pos, name, wider_stack;
 } Begin;
 
 typedef struct Pairing {
     VEC(Begin) open;
     Sorter *durations, *args_at;
+    Sorter *strays; // edges that found no partner, by their wider stack
 } Pairing;
 
 static bool write_args(Endings *endings, weft_error *error) {
@@ -36,10 +38,15 @@ static bool write_args(Endings *endings, weft_error *error) {
     return scratch_write(endings->args_fd, unwritten->data, size, error);
 }
 
-bool endings_add(Endings *endings, const Edge *edge, weft_error *error) {
-    if (!endings->edges && !(endings->edges = sorter_open(SORTER_MEMORY, error)))
+static bool add_edge(Sorter **edges, SortKey key, Payload payload, weft_error *error) {
+    if (!*edges && !(*edges = sorter_open(SORTER_MEMORY, error)))
         return false;
-    Payload payload = {edge->name, edge->is_end, NO_ARGS};
+    size_t size = payload.wider_stack ? sizeof payload : offsetof(Payload, wider_stack);
+    return sorter_add(*edges, key, (weft_text){(const char *)&payload, size}, error);
+}
+
+bool endings_add(Endings *endings, const Edge *edge, weft_error *error) {
+    Payload payload = {edge->name, edge->is_end, NO_ARGS, edge->wider_stack};
     if (edge->args.size) {
         uint64_t size = edge->args.size;
         payload.args_at = (int64_t)(endings->args_size + endings->unwritten.size);
@@ -47,8 +54,7 @@ bool endings_add(Endings *endings, const Edge *edge, weft_error *error) {
         buffer_add_text(&endings->unwritten, edge->args);
     }
     return (endings->unwritten.size < ARGS_WRITE_SIZE || write_args(endings, error)) &&
-           sorter_add(endings->edges, (SortKey){edge->stack, edge->ts, edge->pos}, KEY_OF(payload),
-                      error);
+           add_edge(&endings->edges, (SortKey){edge->stack, edge->ts, edge->pos}, payload, error);
 }
 
 static bool take_begin(Pairing *pairing, int64_t name, Begin *begin) {
@@ -72,13 +78,18 @@ static bool add_pair(Sorter *pairs, int64_t key, int64_t value, weft_error *erro
 
 static bool pair_edge(Pairing *pairing, const SortRecord *edge, ProblemLog *log, const char *file,
                       weft_error *error) {
-    Payload payload;
-    memcpy(&payload, edge->payload.data, sizeof payload);
+    Payload payload = {0};
+    memcpy(&payload, edge->payload.data, edge->payload.size);
     int64_t ts = edge->key.second, pos = edge->key.third, dur;
     if (!payload.is_end)
-        return vec_push(&pairing->open, (Begin){ts, pos, payload.name}) || fail_memory(error);
+        return vec_push(&pairing->open, (Begin){ts, pos, payload.name, payload.wider_stack}) ||
+               fail_memory(error);
     Begin begin;
-    if (!take_begin(pairing, payload.name, &begin) || __builtin_sub_overflow(ts, begin.ts, &dur)) {
+    bool has_begin = take_begin(pairing, payload.name, &begin);
+    if (!has_begin && payload.wider_stack)
+        return add_edge(&pairing->strays, (SortKey){payload.wider_stack, ts, pos},
+                        (Payload){payload.name, true, payload.args_at, 0}, error);
+    if (!has_begin || __builtin_sub_overflow(ts, begin.ts, &dur)) {
         problems_add(log, &PROBLEM_UNMATCHED_END, file, pos, 1,
                      "an event ends a slice that never began");
         return true;
@@ -89,23 +100,40 @@ static bool pair_edge(Pairing *pairing, const SortRecord *edge, ProblemLog *log,
             add_pair(pairing->args_at, begin.pos, payload.args_at, error));
 }
 
+static bool close_stack(Pairing *pairing, weft_error *error) {
+    bool ok = true;
+    for (; ok && pairing->open.count; pairing->open.count--) {
+        Begin begin = vec_last(&pairing->open);
+        ok = !begin.wider_stack ||
+             add_edge(&pairing->strays, (SortKey){begin.wider_stack, begin.ts, begin.pos},
+                      (Payload){begin.name, false, NO_ARGS, 0}, error);
+    }
+    return ok;
+}
+
+static bool pair_edges(Pairing *pairing, Sorter *edges, ProblemLog *log, const char *file,
+                       weft_error *error) {
+    const SortRecord *edge = NULL;
+    bool ok = sorter_next(edges, &edge, error);
+    while (ok && edge) {
+        int64_t stack = edge->key.first;
+        ok = pair_edge(pairing, edge, log, file, error) && sorter_next(edges, &edge, error) &&
+             ((edge && edge->key.first == stack) || close_stack(pairing, error));
+    }
+    return ok;
+}
+
 bool endings_pair(Endings *endings, ProblemLog *log, const char *file, weft_error *error) {
     if (!endings->edges)
         return true;
     Pairing pairing = {.durations = sorter_open(SORTER_MEMORY, error),
                        .args_at = sorter_open(SORTER_MEMORY / 4, error)};
-    const SortRecord *edge = NULL;
     bool ok = pairing.durations && pairing.args_at && write_args(endings, error) &&
-              sorter_next(endings->edges, &edge, error);
-    for (int64_t stack = 0; ok && edge;) {
-        if (edge->key.first != stack)
-            pairing.open.count = 0;
-        stack = edge->key.first;
-        ok = pair_edge(&pairing, edge, log, file, error) &&
-             sorter_next(endings->edges, &edge, error);
-    }
+              pair_edges(&pairing, endings->edges, log, file, error);
     sorter_close(endings->edges);
     endings->edges = NULL;
+    ok = ok && (!pairing.strays || pair_edges(&pairing, pairing.strays, log, file, error));
+    sorter_close(pairing.strays);
     ok = ok && pair_file_build(&endings->durations, pairing.durations, error) &&
          pair_file_build(&endings->args_at, pairing.args_at, error);
     sorter_close(pairing.durations);

@@ -7,7 +7,8 @@
 
 typedef struct Edge {
     int64_t stack, ts, pos;
-    int64_t name; // a hash; 0 on an end that closes the innermost slice whatever its name
+    int64_t wider_stack; // where it tries again if it has no partner in `stack`; or 0
+    int64_t name;        // a hash; 0 on an end that closes the innermost slice whatever its name
     bool is_end;
     weft_text args; // of an end, as JSON
 } Edge;

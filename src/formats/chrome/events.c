@@ -137,13 +137,21 @@ static int64_t scoped_id(const Item *event, bool is_local) {
                          is_local ? event_owner(event).pid : UNKNOWN);
 }
 
-int64_t event_stack(const Item *event) {
-    if (!phase_is(event->phase, ASYNC_PHASES)) {
-        Owner owner = event_owner(event);
-        return hash_of_three(owner.pid, owner.tid, 0);
-    }
-    return hash_of_three(scoped_id(event, true), field_hash(event, FIELD_CAT),
+static int64_t async_stack(const Item *event, bool is_local) {
+    return hash_of_three(scoped_id(event, is_local), field_hash(event, FIELD_CAT),
                          phase_is(event->phase, "SF") ? field_hash(event, FIELD_NAME) : 1);
+}
+
+int64_t event_stack(const Item *event) {
+    if (phase_is(event->phase, ASYNC_PHASES))
+        return async_stack(event, true);
+    Owner owner = event_owner(event);
+    return hash_of_three(owner.pid, owner.tid, 0);
+}
+
+int64_t event_wider_stack(const Item *event) {
+    bool has_plain_id = phase_is(event->phase, ASYNC_PHASES) && !item_field(event, FIELD_ID2).size;
+    return has_plain_id ? async_stack(event, false) : 0;
 }
 
 int64_t event_flow(const Item *event) {

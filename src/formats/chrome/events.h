@@ -94,8 +94,11 @@ EntityKey event_track(const Item *event, Owner owner, GpuRole role);
 // Each numeric argument of a counter event is a series. This replaces `name` with the series'.
 EntityKey series_track(const Item *event, int64_t pid, weft_text key, Buffer *name);
 
-// Equal for the events of one stack of begins and ends, or of one flow.
+// Equal for the events of one stack of begins and ends.
 int64_t event_stack(const Item *event);
+// The stack across all processes, for an asynchronous event with a plain id; otherwise 0.
+int64_t event_wider_stack(const Item *event);
+// Equal for the events of one flow.
 int64_t event_flow(const Item *event);
 
 static inline int64_t value_hash(weft_text value) {

@@ -55,7 +55,8 @@ static Step put_point(Worker *worker, const Item *item, Batch *batch, weft_error
         traits = (item->phase == 's' ? 0 : ARRIVES) | (item->phase == 'f' ? 0 : LEAVES) |
                  (is_launch ? FANS_OUT : 0);
         order = encloses ? AFTER_SLICES : BEFORE_SLICES;
-    } else if (event_is(item, "XBiIR") && event_role(item) != GPU_RANGE) {
+    } else if ((event_is(item, "XBiIR") && event_role(item) != GPU_RANGE) ||
+               (event_is(item, "bn") && item_field(item, FIELD_BIND_ID).size)) {
         if (!walk_duration(walker, item, &dur, error))
             return STEP_FAILED;
         traits = traits_of_slice(item);

@@ -41,10 +41,11 @@ typedef struct Surveyor {
 
 typedef enum RowKind { ROW_BEGIN, ROW_END, ROW_KEY, ROW_CALL_SIZE } RowKind;
 
-enum { KIND, GROUP, TIME, POS, NUMBER, JSON };
+enum { KIND, GROUP, TIME, POS, NUMBER, JSON, WIDER_GROUP };
 static const ColumnDef COLUMNS[] = {
-    COLUMN("kind", INT64), COLUMN("group", INT64),  COLUMN("time", INT64),
-    COLUMN("pos", INT64),  COLUMN("number", INT64), COLUMN("json", JSON),
+    COLUMN("kind", INT64),        COLUMN("group", INT64),  COLUMN("time", INT64),
+    COLUMN("pos", INT64),         COLUMN("number", INT64), COLUMN("json", JSON),
+    COLUMN("wider_group", INT64),
 };
 
 static void widen(Tally *tally, int64_t first_ts, int64_t last_ts) {
@@ -82,6 +83,7 @@ static void put_edge(Walker *walker, const Item *event, Batch *batch) {
     weft_text args = item_field(event, FIELD_ARGS);
     put_int(batch, TIME, event->ts);
     put_int(batch, POS, event->pos);
+    put_int(batch, WIDER_GROUP, event_wider_stack(event));
     if (is_end && value_is_object(args) && *lex_space(args.data + 1) != '}')
         put_value_json(walker, batch, JSON, args);
     put_row(batch, is_end ? ROW_END : ROW_BEGIN, event_stack(event),
@@ -229,9 +231,13 @@ static bool take_rows(void *context, const Batch *batch, weft_error *error) {
         int64_t kind = batch_int(batch, KIND, row), group = batch_int(batch, GROUP, row),
                 number = batch_int(batch, NUMBER, row);
         weft_text json = batch_text(batch, JSON, row);
-        Edge edge = {
-            group, batch_int(batch, TIME, row), batch_int(batch, POS, row), number, kind == ROW_END,
-            json};
+        Edge edge = {.stack = group,
+                     .wider_stack = batch_int(batch, WIDER_GROUP, row),
+                     .ts = batch_int(batch, TIME, row),
+                     .pos = batch_int(batch, POS, row),
+                     .name = number,
+                     .is_end = kind == ROW_END,
+                     .args = json};
         if (kind == ROW_KEY)
             ok = keep_key(survey->chrome, KEPT_KEYS[group], json) || fail_memory(error);
         else if (kind == ROW_CALL_SIZE)
