@@ -134,6 +134,19 @@ def test_native_tables_hold_what_users_add(weft, export):
     weft("check", export)
 
 
+def test_each_process_numbers_its_own_gpus(weft, tmp_path):
+    made = Nsys()
+    for pid, gpu, model in (10, 0, "T4"), (20, 1, "A100"):
+        made.add("TARGET_INFO_GPU", id=gpu, name=model)
+        made.add("TARGET_INFO_CUDA_DEVICE", gpuId=gpu, cudaId=0, pid=pid)
+        made.kernel(1, 2, "gemm", pid=pid, device=0)
+    query = "SELECT name FROM track WHERE type = 'gpu_device' ORDER BY id"
+    assert weft.rows(made.save(tmp_path / "two.sqlite"), query) == [
+        ("GPU 0: T4",),
+        ("GPU 0: A100",),
+    ]
+
+
 def test_strings_without_a_key_or_valid_text(weft, tmp_path):
     made = Nsys()
     made.kernel(1, 2, b"caf\xe9")

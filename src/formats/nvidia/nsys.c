@@ -124,6 +124,13 @@ static bool describe(Trace *trace, Decoder *decoder, weft_error *error) {
     return ok;
 }
 
+static bool keep_text(Map *texts, weft_text key, weft_text text) {
+    weft_text *kept = map_put(texts, key, sizeof *kept, NULL);
+    if (kept)
+        *kept = (weft_text){arena_copy(&texts->arena, text.data, text.size), text.size};
+    return kept && kept->data;
+}
+
 static bool name_process(void *context, Rows *rows, weft_error *error) {
     (void)error;
     name_entity(context, process_key(pid_of(column_integer(rows->statement, 1))),
@@ -142,10 +149,46 @@ static bool name_thread(void *context, Rows *rows, weft_error *error) {
     return true;
 }
 
+typedef struct Gpus {
+    Naming *naming;
+    Map models; // weft_text, by the GPU's number in the machine
+} Gpus;
+
 static bool name_gpu(void *context, Rows *rows, weft_error *error) {
-    (void)error;
-    name_device(context, column_integer(rows->statement, 1), column_text(rows->statement, 2));
-    return true;
+    Gpus *gpus = context;
+    int64_t gpu = column_integer(rows->statement, 1);
+    weft_text model = column_text(rows->statement, 2);
+    name_device(gpus->naming, gpu, model);
+    return !model.data || keep_text(&gpus->models, KEY_OF(gpu), model) || fail_memory(error);
+}
+
+// Each process numbers the GPUs that it sees, as CUDA_VISIBLE_DEVICES says.
+static bool name_visible_gpu(void *context, Rows *rows, weft_error *error) {
+    Gpus *gpus = context;
+    int64_t pid = column_integer(rows->statement, 1), device = column_integer(rows->statement, 2),
+            gpu = column_integer(rows->statement, 3);
+    const weft_text *model = map_find(&gpus->models, KEY_OF(gpu));
+    if (!model || !model->size)
+        return true;
+    Buffer name = {0};
+    print_device_name(&name, device, *model);
+    name_entity(gpus->naming, (EntityKey){ENTITY_DEVICE, pid, device, 0}, buffer_text(&name),
+                INT64_MAX);
+    bool ok = !name.failed || fail_memory(error);
+    buffer_free(&name);
+    return ok;
+}
+
+static bool name_gpus(Naming *naming, weft_error *error) {
+    Rows *rows = &naming->decoder->rows;
+    Gpus gpus = {.naming = naming};
+    const StoredTable *visible = database_table(rows->database, "TARGET_INFO_CUDA_DEVICE");
+    bool ok = rows_visit(rows, "TARGET_INFO_GPU", NAMES("id", "name"), name_gpu, &gpus, error) &&
+              (!visible || stored_column(visible, "gpuId") < 0 ||
+               rows_visit(rows, visible->name, NAMES("pid", "cudaId", "gpuId"), name_visible_gpu,
+                          &gpus, error));
+    map_free(&gpus.models);
+    return ok;
 }
 
 static bool name_from_nvtx(void *context, Rows *rows, weft_error *error) {
@@ -163,10 +206,7 @@ static bool name_from_nvtx(void *context, Rows *rows, weft_error *error) {
         return true;
     Map *domains = &((Profile *)naming->trace->reader)->domains;
     int64_t key[] = {pid_of(thread), column_integer(rows->statement, 4)};
-    weft_text *name = map_put(domains, KEY_OF(key), sizeof *name, NULL);
-    if (name)
-        *name = (weft_text){arena_copy(&domains->arena, text.data, text.size), text.size};
-    return (name && name->data) || fail_memory(error);
+    return keep_text(domains, KEY_OF(key), text) || fail_memory(error);
 }
 
 static bool name_entities(Naming *naming, weft_error *error) {
@@ -174,7 +214,7 @@ static bool name_entities(Naming *naming, weft_error *error) {
     return rows_visit(rows, "PROCESSES", NAMES("globalPid", "name"), name_process, naming, error) &&
            rows_visit(rows, "ThreadNames", NAMES("globalTid", "nameId", "priority"), name_thread,
                       naming, error) &&
-           rows_visit(rows, "TARGET_INFO_GPU", NAMES("id", "name"), name_gpu, naming, error) &&
+           name_gpus(naming, error) &&
            rows_visit(rows, "NVTX_EVENTS", NAMES("eventType", "globalTid", "text", "domainId"),
                       name_from_nvtx, naming, error);
 }

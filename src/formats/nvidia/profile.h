@@ -90,5 +90,6 @@ void supply_common_tables(Trace *trace);
 
 // Does nothing unless the entity has activity: a profile also names the rest of its machine.
 void name_entity(Naming *naming, EntityKey key, weft_text name, int64_t rank);
+void print_device_name(Buffer *name, int64_t device, weft_text model);
 // Adds a device's model to the name of each track that stands for it.
 void name_device(Naming *naming, int64_t device, weft_text model);

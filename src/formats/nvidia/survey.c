@@ -54,11 +54,15 @@ void name_entity(Naming *naming, EntityKey key, weft_text name, int64_t rank) {
         entities_name(entities, entities_add(entities, key), name, rank);
 }
 
+void print_device_name(Buffer *name, int64_t device, weft_text model) {
+    buffer_printf(name, "GPU %" PRId64 ": ", device);
+    buffer_add_text(name, model);
+}
+
 void name_device(Naming *naming, int64_t device, weft_text model) {
     Entities *entities = &naming->trace->timeline->entities;
     Buffer name = {0};
-    buffer_printf(&name, "GPU %" PRId64 ": ", device);
-    buffer_add_text(&name, model);
+    print_device_name(&name, device, model);
     for (size_t i = 0; model.size && i < entities->sorted.count; i++) {
         Entity *track = entities->sorted.items[i];
         if (track->key.kind == ENTITY_DEVICE && track->key.second == device)
