@@ -243,6 +243,72 @@ def test_a_virtual_table_is_never_run(weft, export):
     assert weft.problems(export)["corrupt"] == 1
 
 
+def redefine(path, name, definition):
+    """Changes a definition without having SQLite evaluate it."""
+    execute(
+        path,
+        f"""PRAGMA writable_schema = ON;
+            UPDATE sqlite_master SET sql = '{definition}' WHERE name = '{name}'""",
+    )
+
+
+# Each doubles the work of the one before.
+DOUBLING = ", ".join(f"c{i + 1} AS (c{i} + c{i})" for i in range(60))
+FAILING = "abs(-9223372036854775807 - n)"  # overflows where n is 1
+
+
+def test_a_generated_column_is_never_computed(weft, export, tmp_path):
+    execute(
+        export,
+        """CREATE TABLE notes (c0 INT, twice INT AS (c0 * 2) STORED);
+           INSERT INTO notes VALUES (4)""",
+    )
+    redefine(
+        export, "notes", f"CREATE TABLE notes (c0 INT, twice INT AS (c0 * 2) STORED, {DOUBLING})"
+    )
+    assert weft.rows(export, "SELECT * EXCLUDE trace_id FROM nsys_notes") == [(4, 8, 1)]
+    assert b"stored columns" in weft("cut", export, "--start", "0s", "-o", "cut.sqlite").stderr
+    assert stored(tmp_path / "cut.sqlite", "SELECT * FROM notes") == [(4, 8)]
+
+
+def test_generated_strings_are_missing(weft, export):
+    definition = f"CREATE TABLE StringIds (id INTEGER PRIMARY KEY, c0, {DOUBLING}, value AS (c60))"
+    redefine(export, "StringIds", definition)
+    assert weft.value(export, "SELECT count(name) FROM gpu_call") == 0
+
+
+def test_a_column_may_hide_the_rowid(weft, export):
+    execute(export, "CREATE TABLE notes (_rowid_ INT); INSERT INTO notes VALUES (9), (NULL), (3)")
+    assert weft.rows(export, "SELECT * EXCLUDE trace_id FROM nsys_notes") == [
+        (9, 1),
+        (None, 2),
+        (3, 3),
+    ]
+
+
+def test_a_cut_calls_no_function_of_the_schema(weft, export, tmp_path):
+    execute(
+        export,
+        """CREATE TABLE notes (n INT); INSERT INTO notes VALUES (1);
+           CREATE TABLE counted (id INTEGER PRIMARY KEY AUTOINCREMENT CHECK (id > 0));
+           CREATE INDEX plain ON notes (n) WHERE n > 0; CREATE INDEX called ON notes (abs(n));
+           CREATE VIEW total AS SELECT sum(n) FROM notes""",
+    )
+    redefine(export, "notes", f"CREATE TABLE notes (n INT CHECK ({FAILING}))")
+    weft("cut", export, "--start", "0s", "-o", "cut.sqlite")
+    cut = tmp_path / "cut.sqlite"
+    assert stored(cut, "SELECT * FROM total") == [(1,)]
+    assert stored(cut, "SELECT name FROM sqlite_master WHERE type = 'index'") == [("plain",)]
+    counted = "SELECT sql FROM sqlite_master WHERE name = 'counted'"
+    assert stored(cut, counted) == stored(export, counted)
+
+
+def test_a_header_may_leave_out_the_page_count(weft, export):
+    data = export.read_bytes()
+    assert weft.problems(weft.write("whole", data[:28] + bytes(4) + data[32:])) == {}
+    assert "truncated" in weft.problems(weft.write("cut", data[:28] + bytes(4) + data[32:-9]))
+
+
 @pytest.mark.parametrize("kind", ["", "TEMP"])
 def test_a_cut_runs_no_trigger(weft, export, tmp_path, kind):
     """The schema lists one in the place of a table."""

@@ -9,7 +9,7 @@ typedef struct Cut {
     Window window;
     Decoder decoder;
     sqlite3 *copy;
-    uint64_t refused_rows, refused_definitions;
+    uint64_t refused_rows, refused_definitions, plain_tables;
 } Cut;
 
 // True also for what only a damaged row or schema causes, which is counted in `refused`.
@@ -29,26 +29,78 @@ static bool execute(Cut *cut, const char *sql, weft_error *error) {
     return settle(sqlite3_exec(cut->copy, sql, NULL, NULL, NULL), NULL, error);
 }
 
-static int deny_queries(void *context, int action, const char *first, const char *second,
-                        const char *schema, const char *trigger) {
-    (void)context, (void)first, (void)second, (void)schema, (void)trigger;
-    // Unlike others, a temporary trigger fires even when triggers are off.
-    return action == SQLITE_SELECT || action == SQLITE_CREATE_TEMP_TRIGGER ? SQLITE_DENY
-                                                                           : SQLITE_OK;
+// `table` names the one table that may be made, or is NULL.
+static int deny_code(void *table, int action, const char *first, const char *second,
+                     const char *schema, const char *trigger) {
+    (void)second, (void)schema, (void)trigger;
+    switch (action) {
+    case SQLITE_CREATE_TABLE:
+        return table && (strcasecmp(first, table) == 0 || strcmp(first, "sqlite_sequence") == 0)
+                   ? SQLITE_OK
+                   : SQLITE_DENY;
+    case SQLITE_CREATE_TEMP_TABLE:
+    case SQLITE_CREATE_TEMP_TRIGGER: // unlike others, it fires even when triggers are off
+    case SQLITE_FUNCTION:            // in a constraint or an index, it would run for each row
+    case SQLITE_SELECT:
+        return SQLITE_DENY;
+    default:
+        return SQLITE_OK;
+    }
 }
 
 // The text comes from the input, so it may only define something. Returns SQLite's status.
-static int define(Cut *cut, const char *definition) {
+static int define(Cut *cut, const char *definition, const char *table) {
     if (!text_starts_with(text_of(definition), "CREATE "))
         return SQLITE_CORRUPT;
     sqlite3_stmt *statement;
-    sqlite3_set_authorizer(cut->copy, deny_queries, NULL);
+    sqlite3_set_authorizer(cut->copy, deny_code, (void *)table);
     int status = prepare_formatted(cut->copy, &statement, "%s", definition);
     if (statement)
         status = sqlite3_step(statement);
     sqlite3_finalize(statement);
     sqlite3_set_authorizer(cut->copy, NULL, NULL);
     return status;
+}
+
+// SQLITE_OK if the copy has the table, and would compute none of its columns.
+static int check_columns(Cut *cut, const StoredTable *table) {
+    sqlite3_stmt *column;
+    size_t count = 0;
+    int status = columns_prepare(cut->copy, table->name, &column);
+    while (column && (status = sqlite3_step(column)) == SQLITE_ROW &&
+           column_integer(column, XINFO_GENERATED) == NOT_GENERATED)
+        count++;
+    sqlite3_finalize(column);
+    if (status_is_fatal(status))
+        return status;
+    return status == SQLITE_DONE && count == table->column_count ? SQLITE_OK : SQLITE_ERROR;
+}
+
+// With its stored columns and nothing else. Returns SQLite's status.
+static int define_plainly(Cut *cut, const StoredTable *table) {
+    static const char *const types[] = {[WEFT_TYPE_INT64] = "INTEGER",
+                                        [WEFT_TYPE_DOUBLE] = "NUMERIC",
+                                        [WEFT_TYPE_TEXT] = "",
+                                        [WEFT_TYPE_BLOB] = "BLOB"};
+    sqlite3_str *sql = sqlite3_str_new(cut->copy);
+    sqlite3_str_appendf(sql, "DROP TABLE IF EXISTS main.\"%w\"; CREATE TABLE main.\"%w\" (",
+                        table->name, table->name);
+    for (size_t i = 0; i < table->column_count; i++)
+        sqlite3_str_appendf(sql, "%s\"%w\" %s", i ? ", " : "", table->columns[i].name,
+                            types[table->columns[i].type]);
+    sqlite3_str_appendall(sql, ")");
+    int status = sqlite3_str_errcode(sql);
+    if (status == SQLITE_OK)
+        status = sqlite3_exec(cut->copy, sqlite3_str_value(sql), NULL, NULL, NULL);
+    sqlite3_free(sqlite3_str_finish(sql));
+    cut->plain_tables += status == SQLITE_OK;
+    return status;
+}
+
+static int define_table(Cut *cut, const StoredTable *table) {
+    int status = define(cut, table->definition, table->name);
+    status = status_is_fatal(status) ? status : check_columns(cut, table);
+    return status == SQLITE_ERROR ? define_plainly(cut, table) : status;
 }
 
 static const Dependent *dependent_of(const Dialect *dialect, const StoredTable *table) {
@@ -72,7 +124,8 @@ static int prepare_insert(Cut *cut, const StoredTable *table, sqlite3_stmt **ins
     const Dependent *dependent = dependent_of(cut->decoder.profile->dialect, table);
     int key = dependent ? stored_column(table, dependent->key) : -1;
     sqlite3_str *sql = sqlite3_str_new(cut->copy);
-    sqlite3_str_appendf(sql, "INSERT INTO main.\"%w\" SELECT ?", table->name);
+    // OR ABORT overrides a conflict clause, which could evaluate a column's default.
+    sqlite3_str_appendf(sql, "INSERT OR ABORT INTO main.\"%w\" SELECT ?", table->name);
     for (size_t i = 1; i < table->column_count; i++)
         sqlite3_str_appendall(sql, ", ?");
     if (key >= 0 && gather_references(cut, dependent))
@@ -144,8 +197,7 @@ static bool build(Cut *cut, weft_error *error) {
     bool ok = execute(cut, settings, error);
     uint64_t counted_when_copied = 0;
     for (size_t i = 0; ok && i < map_count(&database->tables); i++)
-        ok = settle(define(cut, database_table_at(database, i)->definition), &counted_when_copied,
-                    error);
+        ok = settle(define_table(cut, database_table_at(database, i)), &counted_when_copied, error);
     for (int dependents = 0; dependents < 2; dependents++) {
         for (size_t i = 0; ok && i < map_count(&database->tables); i++) {
             const StoredTable *table = database_table_at(database, i);
@@ -154,7 +206,8 @@ static bool build(Cut *cut, weft_error *error) {
         }
     }
     for (size_t i = 0; ok && i < database->companions.count; i++)
-        ok = settle(define(cut, database->companions.items[i]), &cut->refused_definitions, error);
+        ok = settle(define(cut, database->companions.items[i], NULL), &cut->refused_definitions,
+                    error);
     return ok && execute(cut, "COMMIT", error);
 }
 
@@ -187,6 +240,10 @@ bool profile_cut(Trace *trace, Window window, Conversion *conversion, weft_error
         buffer_printf(&conversion->notes,
                       "%" PRIu64 " rows break their table's constraints and are left out\n",
                       cut.refused_rows);
+    if (cut.plain_tables)
+        buffer_printf(&conversion->notes,
+                      "%" PRIu64 " tables keep only their stored columns, without constraints\n",
+                      cut.plain_tables);
     if (cut.refused_definitions)
         buffer_printf(&conversion->notes,
                       "%" PRIu64 " tables, indexes or views could not be copied\n",

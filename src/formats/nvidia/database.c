@@ -73,7 +73,8 @@ static bool measure(Database *database, ProblemLog *log, weft_error *error) {
                     input->size);
     database->page_size = page;
     database->size = input->size / page * page;
-    bool knows_pages = load_be32(header + CHANGES_AT) == load_be32(header + PAGES_VALID_AT);
+    bool knows_pages = load_be32(header + PAGES_AT) &&
+                       load_be32(header + CHANGES_AT) == load_be32(header + PAGES_VALID_AT);
     uint64_t whole =
         knows_pages ? load_be32(header + PAGES_AT) * page : (input->size + page - 1) / page * page;
     database->is_cut_short = whole > database->size;
@@ -112,20 +113,42 @@ static weft_type declared_type(const char *declared) {
     return strcasestr(declared, "BLOB") ? WEFT_TYPE_BLOB : WEFT_TYPE_DOUBLE;
 }
 
-static bool keep_table(Database *database, StoredTable table, sqlite3_stmt *whole, Arena *arena) {
-    table.column_count = (size_t)sqlite3_column_count(whole);
-    table.columns = arena_alloc(arena, table.column_count, sizeof *table.columns);
-    bool ok = table.columns != NULL, added = false;
-    for (int i = 0; ok && i < (int)table.column_count; i++) {
-        const char *name = sqlite3_column_name(whole, i);
-        table.columns[i] = (ColumnDef){.name = name ? arena_string(arena, name) : NULL,
-                                       .type = declared_type(sqlite3_column_decltype(whole, i))};
-        ok = table.columns[i].name != NULL;
+int columns_prepare(sqlite3 *connection, const char *table, sqlite3_stmt **column) {
+    return prepare_formatted(connection, column, "PRAGMA main.table_xinfo(\"%w\")", table);
+}
+
+// A virtual generated column is left out: its expression could take any time to work out.
+static int read_columns(sqlite3 *connection, StoredTable *table, Arena *arena) {
+    VEC(ColumnDef) columns = {0};
+    sqlite3_stmt *column;
+    int status = columns_prepare(connection, table->name, &column);
+    while (column && (status = sqlite3_step(column)) == SQLITE_ROW) {
+        const char *name = column_text(column, XINFO_NAME).data;
+        ColumnDef def = {.name = name ? arena_string(arena, name) : NULL,
+                         .type = declared_type(column_text(column, XINFO_TYPE).data)};
+        bool is_stored = column_integer(column, XINFO_GENERATED) != GENERATED_VIRTUAL;
+        if (!def.name || value_was_lost(column) || (is_stored && !vec_push(&columns, def))) {
+            status = SQLITE_NOMEM;
+            break;
+        }
+        if (strcasecmp(def.name, "_rowid_") == 0) // it hides the real one
+            table->has_rowid = false;
     }
+    sqlite3_finalize(column);
+    table->column_count = columns.count;
+    if (status == SQLITE_DONE && columns.count) {
+        table->columns = arena_copy(arena, columns.items, columns.count * sizeof *columns.items);
+        status = table->columns ? SQLITE_OK : SQLITE_NOMEM;
+    }
+    vec_free(&columns);
+    return status == SQLITE_DONE ? SQLITE_CORRUPT : status;
+}
+
+static bool keep_table(Database *database, StoredTable table) {
     Buffer room = {0};
+    bool added = false;
     weft_text key = fold_name(&room, table.name);
-    StoredTable *kept =
-        ok && !room.failed ? map_put(&database->tables, key, sizeof *kept, &added) : NULL;
+    StoredTable *kept = room.failed ? NULL : map_put(&database->tables, key, sizeof *kept, &added);
     if (kept && added)
         *kept = table;
     buffer_free(&room);
@@ -152,20 +175,16 @@ static int add_entry(Database *database, sqlite3_stmt *entry, Arena *arena) {
     if (root == 0) // a trigger or a virtual table
         return SQLITE_OK;
     sqlite3 *connection = sqlite3_db_handle(entry);
-    sqlite3_stmt *whole = NULL;
     // This fails for a view, whose rows could take any time to work out.
     int status = sqlite3_table_column_metadata(connection, "main", table.name, NULL, NULL, NULL,
                                                NULL, NULL, NULL);
-    if (status == SQLITE_OK)
-        status = prepare_formatted(connection, &whole, "SELECT * FROM \"%w\"", table.name);
     if (status != SQLITE_OK)
         return status;
     table.offset = (int64_t)((uint32_t)((uint64_t)root - 1) * database->page_size);
     table.has_rowid = sqlite3_table_column_metadata(connection, "main", table.name, "_rowid_", NULL,
                                                     NULL, NULL, NULL, NULL) == SQLITE_OK;
-    status = keep_table(database, table, whole, arena) ? SQLITE_OK : SQLITE_NOMEM;
-    sqlite3_finalize(whole);
-    return status;
+    status = read_columns(connection, &table, arena);
+    return status != SQLITE_OK || keep_table(database, table) ? status : SQLITE_NOMEM;
 }
 
 static bool read_schema(Database *database, sqlite3 *connection, Trace *trace, weft_error *error) {

@@ -50,6 +50,11 @@ bool fail_sqlite(weft_error *error, const Database *database, int status);
 // `format` is sqlite3_mprintf's, in which %w escapes an identifier. Returns SQLite's status.
 int prepare_formatted(sqlite3 *connection, sqlite3_stmt **statement, const char *format, ...);
 
+// Gives a row for each column of a table, and evaluates nothing. Returns SQLite's status.
+int columns_prepare(sqlite3 *connection, const char *table, sqlite3_stmt **column);
+enum { XINFO_NAME = 1, XINFO_TYPE, XINFO_GENERATED = 6 };
+enum { NOT_GENERATED = 0, GENERATED_VIRTUAL = 2 };
+
 // UNKNOWN unless it is a number.
 static inline int64_t value_integer(sqlite3_value *value) {
     int type = sqlite3_value_type(value);

@@ -17,6 +17,10 @@ static int prepare(Strings *strings, const Profile *profile, sqlite3 *connection
     const Dialect *dialect = profile->dialect;
     int is_key = 0;
     strings->is_prepared = true;
+    const StoredTable *table = database_table(&profile->database, dialect->strings);
+    if (!table || stored_column(table, dialect->string_key) < 0 ||
+        stored_column(table, "value") < 0)
+        return SQLITE_ERROR;
     int status = sqlite3_table_column_metadata(
         connection, "main", dialect->strings, dialect->string_key, NULL, NULL, NULL, &is_key, NULL);
     if (status == SQLITE_OK && !is_key)
