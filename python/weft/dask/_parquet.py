@@ -6,6 +6,7 @@ returned are moved into the dataset. So a task may die, run twice or run late an
 
 from __future__ import annotations
 
+import contextlib
 import os
 import pathlib
 import shutil
@@ -69,8 +70,15 @@ def to_parquet(
         warn(found)
         _assemble(staging / "dataset", fleet, attempts).rename(target)
     finally:
-        shutil.rmtree(staging, ignore_errors=True)
+        _discard(staging)
     return sorted(fleet.left_out + found, key=lambda problem: problem.trace_id)
+
+
+def _discard(staging: pathlib.Path) -> None:
+    """Tasks may outlive a failed job. Once the folder has moved, they can add nothing to it."""
+    with contextlib.suppress(OSError):
+        staging = staging.rename(staging.with_name(staging.name + "-discarded"))
+    shutil.rmtree(staging, ignore_errors=True)
 
 
 @dataclass(frozen=True)
