@@ -16,6 +16,10 @@ foreach(source ${unit_tests})
     add_test(NAME ${name} COMMAND ${name})
 endforeach()
 
+# Compiled but not linked, so that warnings and the linter reach the fuzzers without libFuzzer.
+add_library(fuzzer_objects OBJECT fuzz/messages.c fuzz/mutate.c fuzz/traces.c)
+target_link_libraries(fuzzer_objects PRIVATE test_support)
+
 # An archive, so that each of these links only what it uses.
 add_library(weft_parts STATIC $<TARGET_OBJECTS:weft_objects>)
 target_include_directories(weft_parts INTERFACE include src)
