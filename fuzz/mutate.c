@@ -88,8 +88,8 @@ static void add_changed(WireField field, bool has_tags, unsigned *seed, Buffer *
 
 static void mutate_message(weft_text message, bool has_tags, unsigned *seed, Buffer *out) {
     enum { DROP, REPEAT_CHANGED, MOVE_LAST, ADD_NUMBER, RENUMBER, CHOICES = 16 };
-    WireField field;
-    weft_text stored;
+    WireField field = {0};
+    weft_text stored = {0};
     if (!pick_field(message, has_tags, seed, &field, &stored)) {
         mutate_bytes(message, out);
         return;

@@ -30,7 +30,7 @@ def runs_without_failure(trial, folder, rounds):
 
 @pytest.mark.parametrize(
     ("fault", "least_runs"),
-    [("memory", 1000), ("write", 30), ("read", 30), ("shrink", 30), ("cancel", 30)],
+    [("memory", 1000), ("write", 50), ("read", 50), ("shrink", 50), ("cancel", 50)],
 )
 def test_a_fault_gives_an_error_or_changes_nothing(tmp_path, fault, least_runs):
     """There is a run for each chain of callers, so their number follows the compiler's inlining."""

@@ -12,7 +12,9 @@
 
 #include "io/sorter.h"
 
-#define CHAIN_LENGTH 4 // of weft's own functions; enough to get out of buffers, maps and arenas
+// Of weft's own functions: enough to get out of src/io, and out of buffers, maps and arenas.
+#define CHAIN_LENGTH 8
+#define ALLOCATION_CHAIN_LENGTH 4
 #define MAX_FRAMES 48
 
 // NOLINTBEGIN(*-reserved-identifier, cert-dcl*): the linker chooses these names
@@ -51,7 +53,8 @@ static Chain current_chain(const void *caller) {
     int first = 0;
     while (first < count && frames[first] != caller)
         first++;
-    for (int i = first, kept = 0; i < count && kept < CHAIN_LENGTH; i++) {
+    int length = plan.fault == FAULT_MEMORY ? ALLOCATION_CHAIN_LENGTH : CHAIN_LENGTH;
+    for (int i = first, kept = 0; i < count && kept < length; i++) {
         uintptr_t offset = (uintptr_t)frames[i] - (uintptr_t)__executable_start;
         if (offset < (uintptr_t)etext - (uintptr_t)__executable_start)
             chain.callers[kept++] = offset - 1;
