@@ -25,7 +25,8 @@ typedef struct Indexer {
     // Of the current stream.
     bool may_extend; // the last part
     CtfCounters counters;
-    Map overlap; // packets that a later file may repeat
+    Map overlap;    // packets that a later file may repeat
+    ProblemLog log; // its own, so that an attempt that failed is not counted beside the next
 } Indexer;
 
 static bool open_file(Indexer *indexer, CtfFile *file, size_t rank, weft_error *error) {
@@ -131,7 +132,7 @@ static bool take_packet(Indexer *indexer, const Opening *next_file) {
 static bool hop(Indexer *indexer, const CtfFile *file, const Opening *next_file,
                 weft_error *error) {
     CtfPackets *packets = &indexer->packets;
-    if (!ctf_packets_open(packets, indexer->ctf, file, &indexer->ctf->trace->found_once, error))
+    if (!ctf_packets_open(packets, indexer->ctf, file, &indexer->log, error))
         return false;
     indexer->may_extend = false;
     Step step;
@@ -177,7 +178,7 @@ static bool make_streams(Indexer *indexer, weft_error *error) {
 static bool build_index(Trace *trace, weft_error *error) {
     Ctf *ctf = trace->reader;
     ctf->streams.count = ctf->parts.count = 0;
-    Indexer indexer = {.ctf = ctf};
+    Indexer indexer = {.ctf = ctf, .log = PROBLEM_LOG_INIT};
     uint64_t *slots = indexer.packets.run.cursor.slots = calloc(ctf->slot_count, sizeof *slots);
     bool ok = slots || fail_memory(error);
     for (size_t i = 0, rank = 0; ok && i < ctf->files.count; i++) {
@@ -189,6 +190,9 @@ static bool build_index(Trace *trace, weft_error *error) {
     ok = ok && make_streams(&indexer, error);
     for (size_t i = 0; ok && i < ctf->parts.count; i++)
         ctf->part_bytes += ctf->parts.items[i].end - ctf->parts.items[i].start;
+    if (ok)
+        problems_append(&trace->found_once, &indexer.log);
+    problems_free(&indexer.log);
     map_free(&indexer.overlap);
     vec_free(&indexer.openings);
     free(slots);
