@@ -110,6 +110,15 @@ bool input_unpack(Input *input, ProblemLog *log, weft_error *error) {
     return ok;
 }
 
+bool input_check_size(const Input *input, weft_error *error) {
+    struct stat status;
+    if (fstat(input->fd, &status) != 0)
+        return fail_errno(error, "read", input->name);
+    return (uint64_t)status.st_size >= input->size ||
+           fail(error, WEFT_ERROR_IO, "%s: byte %" PRIu64 ": the file shrank while it was read",
+                input->name, (uint64_t)status.st_size);
+}
+
 void input_close(Input *input) {
     if (input->name)
         close(input->fd);

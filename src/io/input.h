@@ -24,4 +24,6 @@ bool input_open(Input *input, const char *path, weft_error *error);
 bool input_replace(Input *input, int fd, uint64_t size, weft_error *error);
 // Decompresses into a scratch file, for readers that seek.
 bool input_unpack(Input *input, ProblemLog *log, weft_error *error);
+// Fails if the file is shorter than when it was opened. For a pass that logs no damage.
+bool input_check_size(const Input *input, weft_error *error);
 void input_close(Input *input);

@@ -64,9 +64,9 @@ bool ctf_file_append(CtfHandle handle, uint64_t offset, uint64_t size, Buffer *t
         return false;
     memset(room + got, 0, READ_SLACK);
     to->size += got;
-    return got == size || fail(error, WEFT_ERROR_IO,
-                               "%s: byte %" PRIu64 ": the file shrank while it was being read",
-                               file->path, offset + got);
+    return got == size ||
+           fail(error, WEFT_ERROR_IO, "%s: byte %" PRIu64 ": the file shrank while it was read",
+                file->path, offset + got);
 }
 
 void ctf_file_close(CtfHandle handle) {

@@ -157,7 +157,7 @@ static bool copy_packets(Carrier *carrier, Sink *sink, weft_error *error) {
     progress->total -= input->size;
     packet_block_free(&block);
     packets_close(packets);
-    return ok;
+    return ok && input_check_size(input, error);
 }
 
 static void begin_note(Buffer *notes, const Trace *trace) {
