@@ -6,6 +6,17 @@
 #define CACHE_LINE 64
 #define OVERHANG 512 // read past a part's end, for the event that straddles it
 
+#define SEQUELS 64
+
+// The event that last followed some other. Finding where an event ends takes a chain of loads from
+// its id; with a guess from here, the processor can run ahead of that chain.
+typedef struct Sequel {
+    uint64_t id;
+    const CtfEventClass *class;
+    const CtfOp *program;
+    struct Sequel *next;
+} Sequel;
+
 typedef struct Framer {
     CtfChunk *chunk;
     const CtfPart *part;
@@ -14,6 +25,7 @@ typedef struct Framer {
     CtfRun run;
     CtfHead head;
     uint32_t first_head;
+    Sequel sequels[SEQUELS]; // by the id of the event before
 } Framer;
 
 // The usual header, as a few loads. False if this event needs the program.
@@ -67,6 +79,7 @@ static __attribute__((noinline)) void frame_plain_events(Framer *framer, uint64_
     uint64_t max_cycles = stream->clock ? stream->clock->max_cycles : UINT64_MAX;
     uint32_t packet = (uint32_t)chunk->packets.count - 1;
     size_t count = chunk->events.count;
+    Sequel *sequel = framer->sequels;
     while (start < stop && count < chunk->events.capacity) {
         uint64_t body = start, id, now = clock;
         if (UNLIKELY(shortcut.align_mask > 7 || start % 8))
@@ -74,12 +87,19 @@ static __attribute__((noinline)) void frame_plain_events(Framer *framer, uint64_
         if (!take_shortcut(&shortcut, cursor.data, limit, &body, &id, &now) ||
             id >= stream->dense_count)
             break;
-        const CtfEventClass *class = stream->by_id[id];
+        if (sequel->id != id) {
+            const CtfEventClass *class = stream->by_id[id];
+            if (!class)
+                break;
+            *sequel = (Sequel){id, class, class->program, &framer->sequels[id % SEQUELS]};
+        }
         uint64_t end = body;
-        if (!class || now < clock || now > max_cycles ||
-            !pass_plain_body(class->program, &cursor, limit, &end) || end == start)
+        if (now < clock || now > max_cycles ||
+            !pass_plain_body(sequel->program, &cursor, limit, &end) || end == start)
             break;
-        chunk->events.items[count++] = (CtfEvent){class, now, (uint32_t)start, packet, body};
+        chunk->events.items[count++] =
+            (CtfEvent){sequel->class, now, (uint32_t)start, packet, body};
+        sequel = sequel->next;
         start = end;
         clock = now;
     }
@@ -157,6 +177,8 @@ static bool frame_events(Framer *framer, uint64_t content_end, weft_error *error
     CtfRun *run = &framer->run;
     uint64_t stop = MIN(content_end, framer->part->end * 8 - chunk->shift);
     uint64_t readable = MIN(content_end, chunk->file->size * 8 - chunk->shift);
+    for (size_t i = 0; i < SEQUELS; i++)
+        framer->sequels[i].id = UINT64_MAX;
     for (;;) {
         run->limit = MIN(content_end, chunk->bytes.size * 8);
         frame_plain_events(framer, stop);
@@ -217,7 +239,7 @@ static bool frame_packets(Framer *framer, CtfEntry *entry, weft_error *error) {
         run->limit = chunk->bytes.size * 8;
         if (ctf_run_head(run, chunk->file->trace, &framer->head) != CTF_WHOLE)
             return fail(error, WEFT_ERROR_IO,
-                        "%s: byte %" PRIu64 ": the file changed while it was being read",
+                        "%s: byte %" PRIu64 ": the file changed while it was read",
                         chunk->file->path, offset);
         if (!vec_push(&chunk->packets, packet))
             return fail_memory(error);
