@@ -96,6 +96,8 @@ class Trace:
         view = self.sql(f"FROM {name}")
         if names is None:
             return view
+        if not names:
+            raise ArgumentError(f"name at least one column of the view {name}")
         chosen = chosen_columns(view.columns, names, f"{name} has no column")
         return self.sql(f"SELECT {', '.join(map(_quoted, chosen))} FROM {name}")
 

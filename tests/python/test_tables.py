@@ -232,6 +232,7 @@ def test_a_relative_path_survives_a_change_of_directory(cli, monkeypatch):
         (lambda: weft.open(GEM5, memory_limit=-1), weft.ArgumentError, "at least 16MiB"),
         (lambda: weft.open("/no/\x1b[2J"), weft.FileError, r"/no/\\x1b"),
         (lambda: weft.open(GEM5).table("report_slices", "x"), weft.ArgumentError, "no column 'x'"),
+        (lambda: weft.open(GEM5).table("report_slices", []), weft.ArgumentError, "one column"),
         (lambda: weft.open(GEM5).table("x"), weft.ArgumentError, "no table 'x'"),
         (lambda: weft.open(GEM5).table("slice", ["x"]), weft.ArgumentError, "no column 'x'"),
         (lambda: weft.open(GEM5).table("slice", ["ts", "TS"]), weft.ArgumentError, "twice"),
