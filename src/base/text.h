@@ -17,6 +17,10 @@ static inline bool text_starts_with(weft_text text, const char *prefix) {
     return text.size >= strlen(prefix) && memcmp(text.data, prefix, strlen(prefix)) == 0;
 }
 
+static inline bool text_contains(weft_text text, const char *part) {
+    return text.size && memmem(text.data, text.size, part, strlen(part));
+}
+
 static inline bool text_ends_with(weft_text text, const char *suffix) {
     size_t size = strlen(suffix);
     return text.size >= size && memcmp(text.data + text.size - size, suffix, size) == 0;

@@ -25,6 +25,11 @@ typedef struct Window {
     int64_t start, end;
 } Window;
 
+// Whether the window holds the start of a span, or any part of it.
+static inline bool window_meets(Window window, int64_t start, int64_t end) {
+    return start < window.end && (start >= window.start || end > window.start);
+}
+
 typedef enum DumpStyle { DUMP_TEXT, DUMP_JSONL, DUMP_BABELTRACE, DUMP_GEM5 } DumpStyle;
 
 struct Format {

@@ -19,7 +19,7 @@ static unsigned unions_of_kernel(weft_text name) {
     static const char *const talks[] = {"nccl", "rccl", "hccl", "hip"};
     static const char *const moves[] = {"Memcpy", "Memset", "dma"};
     unsigned unions = 1U << UNION_KERNEL | 1U << UNION_KERNEL_OR_COPY;
-    bool talking = memmem(name.data, name.size, "ncclKernel", strlen("ncclKernel")) != NULL;
+    bool talking = text_contains(name, "ncclKernel");
     for (size_t i = 0; i < COUNT_OF(talks); i++)
         talking |= text_starts_with(name, talks[i]);
     for (size_t i = 0; i < COUNT_OF(moves); i++)

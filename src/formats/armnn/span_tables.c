@@ -67,16 +67,10 @@ static void put_native(Batch *batch, const Span *span, const Site *site, int64_t
     put_guid(batch, EXECUTION_WORKLOAD, span->workload);
 }
 
-static void print_key(Buffer *out, const char *key) {
-    buffer_add_string(out, out->size ? ",\"" : "{\"");
-    buffer_add_string(out, key);
-    buffer_add_string(out, "\":");
-}
-
 static void print_guid(Buffer *out, const char *key, uint64_t guid) {
     if (guid == NO_GUID)
         return;
-    print_key(out, key);
+    json_print_key(out, key);
     print_uint(out, guid);
 }
 
@@ -86,7 +80,7 @@ static void put_args(Batch *batch, Buffer *args, const Span *span, const Site *s
     print_guid(args, "inference", site->type == WORD_INFERENCE ? span->guid : span->inference);
     print_guid(args, "layer", site->layer ? site->layer->guid : NO_GUID);
     if (label_text(site->backend).data) {
-        print_key(args, "backend");
+        json_print_key(args, "backend");
         json_print_string(args, site->backend->text);
     }
     if (!args->size)

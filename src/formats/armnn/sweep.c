@@ -47,10 +47,6 @@ static bool keep_node(const Graph *graph, const Node *node, weft_error *error) {
     return keep_positions(graph, node->messages.items, node->messages.count, error);
 }
 
-static bool overlaps(Window window, int64_t ts, int64_t dur) {
-    return ts < window.end && (ts >= window.start || slice_end(ts, dur) > window.start);
-}
-
 static int64_t duration_of(const Graph *graph, const Node *node) {
     if (node->end >= node->start)
         return node->end - node->start;
@@ -97,7 +93,7 @@ static bool retire_span(Graph *graph, const Node *node, Node *workload, weft_err
         network->own_network->last_ts = MAX(network->own_network->last_ts, last_ts);
     if (!graph->keeper)
         return armnn_add_span(graph->model, &site, span, error);
-    if (!overlaps(graph->keeper->window, span.ts, span.dur))
+    if (!window_meets(graph->keeper->window, span.ts, slice_end(span.ts, span.dur)))
         return true;
     if (workload)
         workload->is_needed = true;
@@ -161,9 +157,9 @@ static bool sweep_other(Graph *graph, Node *node, bool is_last, bool *stays, wef
         report(graph, &PROBLEM_UNMATCHED_END, node->pos,
                "an entity ends whose start or type was not received");
     int64_t ts = is_part ? UNKNOWN : MAX(node->start, node->end);
-    bool is_wanted =
-        is_repeated ? node->is_needed
-                    : ts == UNKNOWN || (graph->keeper && overlaps(graph->keeper->window, ts, 0));
+    bool is_wanted = is_repeated ? node->is_needed
+                                 : ts == UNKNOWN || (graph->keeper &&
+                                                     window_meets(graph->keeper->window, ts, ts));
     return !is_wanted || keep_node(graph, node, error);
 }
 
@@ -209,7 +205,7 @@ static bool sweep_events(Graph *graph, bool is_last, weft_error *error) {
             Event *copy = map_put(&survivors, KEY_OF(event->guid), sizeof *copy, NULL);
             ok = copy ? (*copy = *event, true) : fail_memory(error);
         } else if (graph->keeper && event->messages[SAID_TIME] &&
-                   overlaps(graph->keeper->window, event->ts, 0)) {
+                   window_meets(graph->keeper->window, event->ts, event->ts)) {
             ok = keep_positions(graph, event->messages, COUNT_OF(event->messages), error);
         }
     }

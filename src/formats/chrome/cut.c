@@ -13,10 +13,6 @@ typedef struct Cut {
     Buffer later_keys;
 } Cut;
 
-static bool touches(Window window, int64_t ts, int64_t dur) {
-    return ts < window.end && (ts >= window.start || slice_end(ts, dur) > window.start);
-}
-
 static bool is_kept(Walker *walker, Window window, const Item *event, bool *kept,
                     weft_error *error) {
     int64_t dur;
@@ -26,9 +22,9 @@ static bool is_kept(Walker *walker, Window window, const Item *event, bool *kept
     if (!walk_duration(walker, event, &dur, error))
         return false;
     if (event_is(event, END_PHASES)) // it stays if its begin does
-        *kept = touches(window, event->ts - MAX(dur, 0), MAX(dur, 0));
+        *kept = window_meets(window, event->ts - MAX(dur, 0), event->ts);
     else
-        *kept = touches(window, event->ts, dur);
+        *kept = window_meets(window, event->ts, slice_end(event->ts, dur));
     return true;
 }
 

@@ -29,13 +29,9 @@ EntityKey numbered_key(const Chrome *chrome, EntityKey key) {
     return key;
 }
 
-static bool mentions(weft_text args, const char *quoted_key) {
-    return args.size && memmem(args.data, args.size, quoted_key, strlen(quoted_key));
-}
-
 // XLA, and so JAX and TensorFlow, writes no category. Only its host calls name their device.
 static GpuRole role_in_xla(weft_text args) {
-    if (!mentions(args, "\"correlation_id\""))
+    if (!text_contains(args, "\"correlation_id\""))
         return GPU_NONE;
     if (value_member(args, "kernel_details").size)
         return GPU_KERNEL;
@@ -53,7 +49,7 @@ static GpuRole role_in_early_kineto(weft_text category, weft_text args) {
                    : text_is(category, "Memcpy") ? GPU_MEMCPY
                    : text_is(category, "Memset") ? GPU_MEMSET
                                                  : GPU_NONE;
-    return role && mentions(args, "\"correlation\"") ? role : GPU_NONE;
+    return role && text_contains(args, "\"correlation\"") ? role : GPU_NONE;
 }
 
 GpuRole event_role(const Item *item) {

@@ -1,10 +1,6 @@
 // Chrome's JSON trace events, as PyTorch, JAX, browsers and many others write them.
 #include "formats/chrome/chrome.h"
 
-static bool mentions(weft_text head, const char *quoted_key) {
-    return memmem(head.data, head.size, quoted_key, strlen(quoted_key)) != NULL;
-}
-
 static bool starts_object(const char *at) {
     Lexer lexer = {0};
     return *at == '{' && *(at = lex_space(at + 1)) == '"' && (at = lex_string(&lexer, at)) &&
@@ -22,7 +18,7 @@ static bool detect(const Candidate *candidate) {
     at = lex_space(at + 1);
     if (*at == ']')
         return lex_space(at + 1) == end;
-    return *at == '{' && (mentions(head, "\"ph\"") || candidate->head.size == HEAD_SIZE);
+    return *at == '{' && (text_contains(head, "\"ph\"") || candidate->head.size == HEAD_SIZE);
 }
 
 static bool open_trace(Trace *trace, Candidate *candidate, weft_error *error) {

@@ -31,8 +31,7 @@ static bool is_json(weft_text text) {
 bool ctf_is_metadata(weft_text head) {
     head = text_without_bom(head);
     return is_packetized(head) || text_starts_with(head, "/* CTF 1.") ||
-           (head.size && head.data[0] == CTF2_SEPARATOR &&
-            memmem(head.data, head.size, "\"preamble\"", strlen("\"preamble\"")));
+           (head.size && head.data[0] == CTF2_SEPARATOR && text_contains(head, "\"preamble\""));
 }
 
 static bool read_text(CtfTrace *trace, ProblemLog *log, weft_error *error) {

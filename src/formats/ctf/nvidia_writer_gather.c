@@ -124,10 +124,6 @@ static void set_thread(NvidiaRecord *record, const Thread *thread) {
     record->slots[NVIDIA_PROCESS_NAME].text = text_of(thread->process_name);
 }
 
-static bool contains(weft_text text, const char *part) {
-    return text.size && memmem(text.data, text.size, part, strlen(part));
-}
-
 static bool is_one_of(weft_text text, const char *const *words) {
     while (*words && !text_is(text, *words))
         words++;
@@ -141,7 +137,7 @@ enum { SLICE_KIND = OWN_COLUMNS, SLICE_THREAD, SLICE_TRACK, SLICE_JSON };
 static bool take_overhead(Gatherer *gatherer, const Batch *batch, size_t row, weft_error *error) {
     int64_t utid = batch_int(batch, SLICE_THREAD, row), track = batch_int(batch, SLICE_TRACK, row);
     const Thread *thread = map_find(&gatherer->threads, KEY_OF(utid));
-    if (!thread && !contains(batch_text(batch, SLICE_JSON, row), "\"device\""))
+    if (!thread && !text_contains(batch_text(batch, SLICE_JSON, row), "\"device\""))
         thread = map_find(&gatherer->owned_tracks, KEY_OF(track));
     NvidiaRecord record = {.id = thread ? NVIDIA_ID_OVERHEAD_HOST : NVIDIA_ID_OVERHEAD_DEVICE};
     gatherer->found->of_gpu++;
@@ -156,7 +152,7 @@ static bool take_overhead(Gatherer *gatherer, const Batch *batch, size_t row, we
 static bool take_work_args(Gatherer *gatherer, const Batch *batch, size_t row, bool is_kernel,
                            weft_error *error) {
     weft_text args = batch_text(batch, SLICE_JSON, row);
-    if (!args.size || (is_kernel && !contains(args, "\"completed\"")))
+    if (!args.size || (is_kernel && !text_contains(args, "\"completed\"")))
         return true;
     uint16_t id = NVIDIA_ID_ARGS;
     gatherer->payload.size = 0;
@@ -217,8 +213,8 @@ static bool take_call(Gatherer *gatherer, const Batch *batch, size_t row, weft_e
     record.slots[NVIDIA_RETURN_VALUE].number = batch_int(batch, RETURN_VALUE, row);
     gatherer->found->of_gpu++;
     weft_text name = batch_text(batch, NAME, row);
-    SortKey call = {correlation, pack_call(source, pid, contains(name, "Async")), 0};
-    bool moves_memory = contains(name, "Memcpy") || contains(name, "Memset");
+    SortKey call = {correlation, pack_call(source, pid, text_contains(name, "Async")), 0};
+    bool moves_memory = text_contains(name, "Memcpy") || text_contains(name, "Memset");
     return (!moves_memory || correlation == UNKNOWN ||
             sorter_add(gatherer->memory_calls, call, text_of(""), error)) &&
            add_record(gatherer, &record, batch, row, error);

@@ -103,23 +103,17 @@ static bool put_op(Worker *worker, const Activity *op, Batch *batch, weft_error 
     return true;
 }
 
-static void add_key(Buffer *args, const char *key) {
-    buffer_add_string(args, args->size ? ",\"" : "{\"");
-    buffer_add_string(args, key);
-    buffer_add_string(args, "\":");
-}
-
 static void add_number(Buffer *args, const char *key, int64_t value) {
     if (value == UNKNOWN)
         return;
-    add_key(args, key);
+    json_print_key(args, key);
     print_int(args, value);
 }
 
 static void add_dimensions(Buffer *args, const char *key, const int64_t sizes[3]) {
     if (sizes[0] == UNKNOWN || sizes[1] == UNKNOWN || sizes[2] == UNKNOWN)
         return;
-    add_key(args, key);
+    json_print_key(args, key);
     for (int i = 0; i < 3; i++) {
         buffer_add_char(args, i ? ',' : '[');
         print_int(args, sizes[i]);
@@ -145,7 +139,7 @@ static void add_work_args(Buffer *args, const Activity *work) {
     add_number(args, "bytes", fields[FIELD_BYTES]);
     add_number(args, "value", fields[FIELD_VALUE]);
     if (fields[FIELD_FLAGS] != UNKNOWN) {
-        add_key(args, "async");
+        json_print_key(args, "async");
         buffer_add_string(args, fields[FIELD_FLAGS] & 1 ? "true" : "false");
     }
 }
@@ -168,7 +162,7 @@ static void put_args(CommonReader *reader, const Activity *activity, Batch *batc
         add_number(args, "return value", activity->fields[FIELD_RETURN_VALUE]);
         weft_text domain = domain_of(&reader->parts.decoder, activity);
         if (domain.data) {
-            add_key(args, "domain");
+            json_print_key(args, "domain");
             json_print_string(args, domain);
         }
     }

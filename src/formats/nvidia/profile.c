@@ -6,7 +6,7 @@
 static bool detect_nvprof(const Candidate *candidate) {
     const char *strings = NVPROF_DIALECT.strings;
     return text_starts_with(candidate->head, SQLITE_SIGNATURE) &&
-           memmem(candidate->head.data, candidate->head.size, strings, strlen(strings));
+           text_contains(candidate->head, strings);
 }
 
 // The list of tables may lie anywhere in the file, so this takes every other database, and

@@ -11,8 +11,7 @@ typedef struct Cut {
 
 static bool overlaps(const Cut *cut, uint64_t first_tick, uint64_t last_tick) {
     int64_t first = phos_time(cut->image, first_tick), last = phos_time(cut->image, last_tick);
-    return first != UNKNOWN && first < cut->window.end &&
-           (last == UNKNOWN || last > cut->window.start || first >= cut->window.start);
+    return first != UNKNOWN && window_meets(cut->window, first, last == UNKNOWN ? INT64_MAX : last);
 }
 
 static void keep_handle(Cut *cut, const Handle *handle) {
