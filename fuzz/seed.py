@@ -23,6 +23,7 @@ MAX_FILES = 32
 MAX_SIZE = 4096  # of a file of records, which can be cut anywhere
 MAX_WHOLE_SIZE = 32768  # of one that cannot
 MAX_PER_FOLDER = 6  # tests of damage leave hundreds of near copies
+MAX_SQLITE_STEPS = 1_000_000  # a database whose pages form a loop has no last row
 SETTINGS = {
     "gem5": b"gem5.version=v23.1\ngem5.cache_size=1kB\ngem5.interval=20\ngem5.ticks_per_cycle=500",
     "phos": b"phos.tsc_hz=2.4e9\nphos.api=2024",
@@ -128,6 +129,7 @@ def small_database(path: Path) -> bytes:
         Path(copy.name).write_bytes(start_of(path, 1 << 20))
         try:
             with closing(sqlite3.connect(copy.name)) as database:
+                database.set_progress_handler(lambda: 1, MAX_SQLITE_STEPS)
                 database.executescript("PRAGMA journal_mode = OFF; PRAGMA page_size = 512; VACUUM")
         except sqlite3.DatabaseError:
             pass  # a damaged one is a seed as it is
