@@ -23,7 +23,7 @@ MAX_FILES = 32
 MAX_SIZE = 4096  # of a file of records, which can be cut anywhere
 MAX_WHOLE_SIZE = 32768  # of one that cannot
 MAX_PER_FOLDER = 6  # tests of damage leave hundreds of near copies
-MAX_SQLITE_STEPS = 1_000_000  # a database whose pages form a loop has no last row
+MAX_SQLITE_STEPS = 1_000_000  # damage that repeats pages can make a small database endless
 SETTINGS = {
     "gem5": b"gem5.version=v23.1\ngem5.cache_size=1kB\ngem5.interval=20\ngem5.ticks_per_cycle=500",
     "phos": b"phos.tsc_hz=2.4e9\nphos.api=2024",
