@@ -138,8 +138,10 @@ def test_the_shell_completes_remembers_and_survives_ctrl_c(weft):
 def test_a_statement_is_not_run_again_if_that_would_lose_or_repeat_rows(weft):
     hungry = "SELECT len(list(repeat('x', 2000) || range)) AS n FROM range(100000)"
     piped = "read_csv('/dev/stdin', columns = {'a': 'INT'}, auto_detect = false)"
+    os.mkfifo(weft.folder / "named")
     for sql in (
         f"CREATE VIEW piped AS FROM {piped}; {hungry}, piped",
+        f"PREPARE later AS SELECT 'named'; {hungry}",
         f"COPY (SELECT 1 AS p, n FROM ({hungry})) TO 'parts' (PARTITION_BY p, APPEND)",
     ):
         assert b"--memory-limit" in weft("sql", GEM5, "-c", sql, stdin=b"1\n", status=1).stderr
