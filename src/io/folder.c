@@ -12,6 +12,11 @@ bool is_folder(const char *path) {
     return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
+bool is_regular_file(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode);
+}
+
 bool folder_is_empty(const char *path) {
     DIR *folder = opendir(path);
     if (!folder)

@@ -1,4 +1,4 @@
-// Listing and removing folders.
+// Telling, listing and removing folders.
 #pragma once
 
 #include "base/arena.h"
@@ -7,7 +7,13 @@
 
 typedef VEC(const char *) FolderEntries;
 
+static inline const char *base_name(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
 bool is_folder(const char *path);
+bool is_regular_file(const char *path);
 bool folder_is_empty(const char *path);
 // Appends "PATH/NAME" for each entry that is not hidden, sorted. The strings live in `arena`.
 bool folder_list(const char *path, Arena *arena, FolderEntries *entries, weft_error *error);

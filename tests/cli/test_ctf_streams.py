@@ -1,7 +1,9 @@
 """Packets, clocks, losses and damage."""
 
+import gzip
 import random
 import resource
+import shutil
 import struct
 
 import pytest
@@ -126,6 +128,29 @@ def test_bad_metadata_costs_only_its_own_folder(weft):
     assert column(weft, "all") == [1, 2]
     assert weft.value("all", "SELECT message FROM problem").endswith("metadata is empty")
     assert weft("info", "all/a", status=1).stderr == b"weft: all/a/metadata is empty\n"
+
+
+def test_every_file_that_is_passed_over_is_reported(weft):
+    shutil.copytree(UST, weft.folder / "all/a")
+    (weft.folder / "all/a/metadata").unlink()
+    trace = write_trace(weft, TICKS, ticks(1, 2), name="all/b")
+    (weft.folder / trace / "linked").symlink_to("gone")
+    weft.write("all/notes.txt", "")
+    assert column(weft, "all") == [1, 2]
+    assert weft.rows("all", "SELECT file, code FROM problem ORDER BY 1") == [
+        ("all", "unread_files"),
+        ("all/a", "unread_stream"),
+        ("all/b/linked", "unread_stream"),
+    ]
+    weft("check", "all", status=1)
+
+
+def test_a_compressed_copy_beside_a_stream_is_not_read_too(weft):
+    trace = write_trace(weft, TICKS, ticks(1, 2))
+    for path in list((weft.folder / trace).iterdir()):
+        weft.write(f"{path}.gz", gzip.compress(path.read_bytes()))
+    assert column(weft, trace) == [1, 2]
+    assert weft.problems(trace) == {"unread_files": 2}
 
 
 def test_rotated_chunks_are_one_stream(weft):

@@ -7,15 +7,11 @@
 #include "formats/ctf/metadata.h"
 #include "formats/ctf/nvidia.h"
 
-static bool is_stream_file(weft_text head) {
-    return text_starts_with(head, "\xC1\x1F\xFC\xC1") || text_starts_with(head, "\xC1\xFC\x1F\xC1");
-}
-
 static bool detect(const Candidate *candidate) {
     if (!candidate->input.name)
         return ctf_folder_has_trace(candidate->path);
     return ctf_is_named_metadata(candidate->path) || ctf_is_metadata(candidate->head) ||
-           is_stream_file(candidate->head);
+           ctf_is_stream(candidate->head);
 }
 
 static bool find_root(Ctf *ctf, const Candidate *candidate, weft_error *error) {

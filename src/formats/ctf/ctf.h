@@ -79,6 +79,7 @@ typedef struct Ctf {
 } Ctf;
 
 // Perhaps with .gz or .zst.
+bool ctf_is_stream(weft_text head);
 bool ctf_is_named_metadata(const char *path);
 // Whether the folder, or one below it, has CTF metadata.
 bool ctf_folder_has_trace(const char *path);

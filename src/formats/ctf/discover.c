@@ -4,6 +4,7 @@
 #include "formats/ctf/ctf.h"
 #include "formats/ctf/metadata.h"
 #include "io/folder.h"
+#include "io/source.h"
 
 typedef struct Recording {
     CtfTrace *trace; // the fullest metadata among its chunks
@@ -23,15 +24,47 @@ typedef struct Search {
 } Search;
 
 static const ProblemKind UNREADABLE_FOLDER = {"unreadable_folder", SEVERITY_WARNING};
+static const ProblemKind UNREAD_FILES = {"unread_files", SEVERITY_WARNING};
+static const ProblemKind UNREAD_STREAM = {"unread_stream", SEVERITY_ERROR};
+
+bool ctf_is_stream(weft_text head) {
+    return text_starts_with(head, "\xC1\x1F\xFC\xC1") || text_starts_with(head, "\xC1\xFC\x1F\xC1");
+}
 
 bool ctf_is_named_metadata(const char *path) {
     weft_text name = name_without_compression(path);
     return text_is(name, "metadata") || text_ends_with(name, "/metadata");
 }
 
-static bool is_regular(const char *path) {
-    struct stat status;
-    return stat(path, &status) == 0 && S_ISREG(status.st_mode);
+// A file that cannot be read is still reported, if only as no stream.
+static bool holds_stream(const char *path) {
+    Input input = {0};
+    Buffer head = {0};
+    weft_error ignored;
+    bool found = is_regular_file(path) && input_open(&input, path, &ignored) &&
+                 source_head(&input, sizeof(uint32_t), &head, &ignored) &&
+                 ctf_is_stream(buffer_text(&head));
+    buffer_free(&head);
+    input_close(&input);
+    return found;
+}
+
+static void report_strays(ProblemLog *log, const char *folder, const FolderEntries *entries) {
+    const char *first = NULL;
+    size_t count = 0;
+    bool has_streams = false;
+    for (size_t i = 0; i < entries->count; i++) {
+        if (is_folder(entries->items[i]) || text_ends_with(text_of(entries->items[i]), ".idx"))
+            continue;
+        first = count++ ? first : base_name(entries->items[i]);
+        has_streams = has_streams || holds_stream(entries->items[i]);
+    }
+    if (has_streams)
+        problems_add(log, &UNREAD_STREAM, folder, UNKNOWN, count,
+                     "this folder has streams but no metadata, so they are not read");
+    else if (count)
+        problems_add(log, &UNREAD_FILES, folder, UNKNOWN, count,
+                     "files that belong to no CTF trace, such as %s, are not read", first);
 }
 
 static bool search_folder(Search *search, const char *path, size_t depth, weft_error *error) {
@@ -50,13 +83,15 @@ static bool search_folder(Search *search, const char *path, size_t depth, weft_e
         *error = (weft_error){0};
         ok = true;
     }
-    for (size_t i = 0; ok && i < entries.count; i++) {
-        if (ctf_is_named_metadata(entries.items[i]) && is_regular(entries.items[i])) {
-            search->found = true;
-            ok = !search->take || search->take(search, entries.items[i], &entries, error);
-            break;
-        }
-    }
+    const char *metadata = NULL;
+    for (size_t i = 0; ok && !metadata && i < entries.count; i++)
+        if (ctf_is_named_metadata(entries.items[i]) && is_regular_file(entries.items[i]))
+            metadata = entries.items[i];
+    search->found |= metadata != NULL;
+    if (ok && search->take && metadata)
+        ok = search->take(search, metadata, &entries, error);
+    else if (ok && search->take)
+        report_strays(search->log, path, &entries);
     for (size_t i = 0; ok && i < entries.count && (search->take || !search->found); i++)
         ok = search_folder(search, entries.items[i], depth + 1, error);
     vec_free(&entries);
@@ -88,6 +123,31 @@ static bool pass_over(Search *search, const char *metadata, weft_error *error) {
     return true;
 }
 
+// `gzip -k` leaves each file beside its copy, and the entries' order has the plain one first.
+static bool take_files(ProblemLog *log, const FolderEntries *entries, FolderEntries *files) {
+    Map plain_names = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < entries->count; i++) {
+        const char *path = entries->items[i];
+        if (!is_regular_file(path)) {
+            if (!is_folder(path))
+                problems_add(log, &UNREAD_STREAM, path, UNKNOWN, 1,
+                             "this is a broken link, a pipe or a device, and is not read");
+            continue;
+        }
+        const char **first =
+            map_put(&plain_names, name_without_compression(path), sizeof *first, NULL);
+        if (first && !*first)
+            *first = path;
+        ok = first && (*first != path || vec_push(files, path));
+        if (ok && *first != path)
+            problems_add(log, &UNREAD_FILES, path, UNKNOWN, 1,
+                         "this is taken for a copy of %s, and is not read", base_name(*first));
+    }
+    map_free(&plain_names);
+    return ok;
+}
+
 // LTTng's session rotation spreads one recording over several folders.
 static bool take_folder(Search *search, const char *metadata, const FolderEntries *entries,
                         weft_error *error) {
@@ -104,11 +164,7 @@ static bool take_folder(Search *search, const char *metadata, const FolderEntrie
         trace = lesser;
     }
     ctf_trace_destroy(trace);
-    bool ok = recording != NULL;
-    for (size_t i = 0; ok && i < entries->count; i++)
-        if (is_regular(entries->items[i]))
-            ok = vec_push(&recording->files, entries->items[i]);
-    return ok || fail_memory(error);
+    return (recording && take_files(search->log, entries, &recording->files)) || fail_memory(error);
 }
 
 // As Babeltrace orders events of equal time.

@@ -5,6 +5,7 @@
 #include "formats/format.h"
 #include "formats/phos/api_names.h"
 #include "formats/phos/messages.h"
+#include "io/folder.h"
 
 #define PHOS_PAGE_SIZE (4 * KIB)
 
@@ -65,11 +66,6 @@ static inline const Image *image_of(const Scan *scan) {
 
 static inline const Job *job_of(const Image *image, const PhosFile *file) {
     return &image->jobs.items[file->job];
-}
-
-static inline const char *base_name(const char *path) {
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
 }
 
 // layout.c
