@@ -11,6 +11,7 @@
 #include "io/file.h"
 
 #define PACKED_SIZE TUNED(256 * KIB, 32 * KIB)
+#define GZIP_FIRST_BYTE 0x1F
 #define GZIP_TRAILER_SIZE 8
 #define GZIP_OVERREAD 8            // bytes that ISA-L may have taken beyond a member's data
 #define ZSTD_LARGEST_WINDOW_LOG 31 // what `zstd --long` can write
@@ -115,6 +116,10 @@ static void read_header(Inflater *inflater) {
     if (inflater->between_frames) {
         if (inflater->packed[inflater->at] == '\0') {
             inflater->at++; // tapes and some copiers pad with zeros, which gzip passes over too
+            return;
+        }
+        if (inflater->packed[inflater->at] != GZIP_FIRST_BYTE) { // ISA-L would wait for ten
+            stop(inflater, &PROBLEM_CORRUPT, "what follows is not gzip");
             return;
         }
         isal_inflate_init(&inflater->gzip);

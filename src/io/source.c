@@ -237,12 +237,16 @@ uint64_t source_consumed(const Source *source) {
     return source->consumed;
 }
 
+const char *source_damage(const Source *source) {
+    const char *message = source->inflater ? inflater_damage(source->inflater)->message : "";
+    return *message ? message : NULL;
+}
+
 void source_report_damage(const Source *source, ProblemLog *log) {
-    const Damage *damage = source->inflater ? inflater_damage(source->inflater) : NULL;
-    if (damage && damage->message[0])
-        problems_add(log, damage->kind, source->input.name, (int64_t)source->given, 1, "%s",
-                     damage->message);
-    else if (!damage && source->given < source->input.size)
+    if (source_damage(source))
+        problems_add(log, inflater_damage(source->inflater)->kind, source->input.name,
+                     (int64_t)source->given, 1, "%s", source_damage(source));
+    else if (!source->inflater && source->given < source->input.size)
         problems_add(log, &PROBLEM_TRUNCATED, source->input.name, (int64_t)source->given, 1,
                      "the file shrank while it was read");
 }

@@ -18,7 +18,9 @@ bool source_take(Source *source, weft_text before, Buffer *to, size_t *start, bo
                  weft_error *error);
 // How much of the stored file is behind it.
 uint64_t source_consumed(const Source *source);
-// After the end: logs why the compressed data stopped early, if it did.
+// After the end: why the compressed data stopped early, or NULL.
+const char *source_damage(const Source *source);
+// After the end: logs that, or that a plain file shrank.
 void source_report_damage(const Source *source, ProblemLog *log);
 // Accepts NULL.
 void source_close(Source *source);

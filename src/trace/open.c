@@ -23,6 +23,7 @@ static const struct {
      "compressed with xz; pipe it in with `xz -dc FILE | weft ... -`"},
     {0, "BZh", "compressed with bzip2; pipe it in with `bzip2 -dc FILE | weft ... -`"},
     {0, "\x04\x22\x4D\x18", "compressed with lz4; pipe it in with `lz4 -dc FILE | weft ... -`"},
+    {0, "PAR1", "a Parquet file; if it is a table that weft exported, pass its folder"},
     {0, "PERFILE2", "a perf recording; pass the folder from `perf data convert --to-ctf FOLDER`"},
     {0, "version https://git-lfs", "a Git LFS pointer; fetch its content with `git lfs pull`"},
     {0, "SQLite format 3", "an SQLite database, but not one from nvprof or Nsight Systems"},
@@ -107,17 +108,30 @@ static bool open_file(Trace *trace, Candidate *candidate, Buffer *head, weft_err
                 candidate->input.name, MAX_WRAPPINGS);
 }
 
-static bool fail_unknown(const Candidate *candidate, weft_error *error) {
+static bool fail_to_unpack(const Input *input, weft_error *error) {
+    char byte;
+    size_t got;
+    Source *source = source_open(input, false, error);
+    if (source && source_read(source, &byte, 1, &got, error))
+        error_set(error, WEFT_ERROR_FORMAT, "%s: byte 0: %s", input->name,
+                  source_damage(source) ? source_damage(source)
+                                        : "the compressed data holds nothing");
+    source_close(source);
+    return false;
+}
+
+static bool fail_unknown(const Candidate *candidate, bool reads_exports, weft_error *error) {
     const char *name = candidate->input.name;
     weft_text head = candidate->head;
     if (!name)
         return fail(
             error, WEFT_ERROR_FORMAT,
-            "%s is a folder that holds no trace: it has no CTF metadata, PhoenixOS image or Parquet export; to read trace files in it, name them",
-            candidate->path);
+            "%s is a folder that holds no trace: it has no CTF metadata%s; to read trace files in it, name them",
+            candidate->path,
+            reads_exports ? ", PhoenixOS image or Parquet export"
+                          : " or PhoenixOS image, and libweft does not read Parquet exports");
     if (!head.size && candidate->input.size)
-        return fail(error, WEFT_ERROR_FORMAT,
-                    "%s: byte 0: the compressed data is damaged or holds nothing", name);
+        return fail_to_unpack(&candidate->input, error);
     if (!head.size)
         return fail(
             error, WEFT_ERROR_FORMAT,
@@ -145,7 +159,7 @@ static bool detect(const Candidate *candidate, const Format *extra, const Format
     }
     if (!candidate->input.name && access(candidate->path, R_OK | X_OK) != 0)
         return fail_errno(error, "open", candidate->path);
-    return fail_unknown(candidate, error);
+    return fail_unknown(candidate, extra != NULL, error);
 }
 
 static bool open_as(Trace *trace, const char *format_name, const Format *extra, weft_error *error) {

@@ -376,6 +376,16 @@ def test_packet_text_goes_out_and_comes_back(weft):
     assert weft.problems(path) == {"unknown_command": 1}
 
 
+def test_half_a_line_of_text_never_passes_in_silence(weft):
+    text = b"r,4096,64,1000\nw,8192,64,2,40000\n"
+    unended = weft.write("unended.txt", text[:-1])
+    assert weft.rows(unended, "SELECT tick FROM gem5_packet") == [(1000,), (40000,)]
+    assert weft.problems(unended) == {"unended_line": 1}
+    cut = weft.write("cut.gz", gzip.compress(text, 0)[:-11])
+    assert weft.rows(cut, "SELECT tick FROM gem5_packet") == [(1000,)]
+    assert weft.problems(cut) == {"truncated": 1}
+
+
 def test_a_long_text_comes_back_whole(weft):
     text = weft("dump", PACKETS, "-f", "gem5").stdout
     assert weft("dump", weft.write("t.txt", text), "-f", "gem5").stdout == text

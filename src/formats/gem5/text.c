@@ -12,6 +12,7 @@
 #define MAX_WORDS 8
 
 static const ProblemKind PROBLEM_UNKNOWN_COMMAND = {"unknown_command", SEVERITY_WARNING};
+static const ProblemKind PROBLEM_UNENDED_LINE = {"unended_line", SEVERITY_WARNING};
 
 // Splits at commas. Returns 0 if there are too many.
 static size_t split_words(weft_text text, weft_text words[MAX_WORDS]) {
@@ -142,8 +143,18 @@ static void encode_line(Encoder *encoder, weft_text line) {
     gem5_record_write(encoder->kind, &encoder->record, &encoder->encoded);
 }
 
-// Takes the whole lines out of `text`, and at the end its last one.
-static bool encode_text(Encoder *encoder, bool ended, weft_error *error) {
+// Half a line may well parse, as another record than was meant. Editors leave whole ones too.
+static void encode_unended_line(Encoder *encoder, weft_text line) {
+    uint64_t records = encoder->records;
+    encode_line(encoder, line);
+    if (encoder->records > records)
+        problems_add(
+            encoder->log, &PROBLEM_UNENDED_LINE, encoder->file, (int64_t)encoder->offset, 1,
+            "the last line has no line end; if the file was cut short, its record is wrong");
+}
+
+// Takes the whole lines out of `text`, and with `takes_rest` what follows them.
+static bool encode_text(Encoder *encoder, bool takes_rest, weft_error *error) {
     uint64_t start = encoder->offset;
     for (weft_text rest = buffer_text(&encoder->text); rest.data;) {
         weft_text line = text_split(&rest, '\n');
@@ -151,9 +162,9 @@ static bool encode_text(Encoder *encoder, bool ended, weft_error *error) {
             return fail(error, WEFT_ERROR_FORMAT,
                         "%s: byte %" PRIu64 ": a line is longer than 1 MiB", encoder->file,
                         encoder->offset);
-        if (!rest.data && !ended)
+        if (!rest.data && !takes_rest)
             break;
-        encode_line(encoder, line);
+        (rest.data ? encode_line : encode_unended_line)(encoder, line);
         encoder->offset += line.size + (rest.data != NULL);
     }
     buffer_drop_front(&encoder->text, encoder->offset - start);
@@ -173,7 +184,7 @@ static bool encode(Encoder *encoder, const Input *input, weft_error *error) {
     bool ok = source != NULL;
     for (bool ended = false; ok && !ended;)
         ok = source_append(source, &encoder->text, READ_SIZE, &ended, error) &&
-             encode_text(encoder, ended, error);
+             encode_text(encoder, ended && !source_damage(source), error);
     if (ok)
         source_report_damage(source, encoder->log);
     source_close(source);
