@@ -96,11 +96,19 @@ void utf8_add_repaired(Buffer *out, weft_text text) {
     }
 }
 
+// These would turn the rest of the line around.
+static bool is_bidi_control(uint32_t character) {
+    return (character >= 0x202A && character <= 0x202E) ||
+           (character >= 0x2066 && character <= 0x2069);
+}
+
 void print_for_terminal(Buffer *out, weft_text text) {
     while (text.size) {
         uint32_t character;
         size_t size = utf8_decode(text, &character);
-        if (size && character >= ' ' && (character < 0x7F || character > 0x9F)) {
+        if (is_bidi_control(character)) {
+            buffer_printf(out, "\\u%04" PRIx32, character);
+        } else if (size && character >= ' ' && (character < 0x7F || character > 0x9F)) {
             buffer_add(out, text.data, size);
         } else if (character == '\n' || character == '\t') {
             buffer_add_string(out, character == '\n' ? "\\n" : "\\t");

@@ -81,9 +81,20 @@ static bool is_file(const char *path, const struct stat *file) {
 }
 
 static bool is_part_of(const Trace *trace, const struct stat *file) {
-    bool found = is_file(trace->path, file);
+    bool found =
+        is_file(trace->path, file) || (trace->side_file && is_file(trace->side_file, file));
     for (size_t i = 0; !found && i < trace->files.count; i++)
         found = is_file(trace->files.items[i], file);
+    return found;
+}
+
+static bool is_input(const Command *command, const struct stat *file) {
+    bool found = false;
+    size_t place = 0;
+    for (const char *sql_file; !found && (sql_file = option_next(command, "input", &place));)
+        found = is_file(sql_file, file);
+    for (size_t i = 0; !found && i < command->catalog.traces.count; i++)
+        found = is_part_of(command->catalog.traces.items[i], file);
     return found;
 }
 
@@ -106,11 +117,14 @@ static bool check_output(const Command *command, const char *path, weft_error *e
     struct stat output;
     bool is_stdout = strcmp(path, "-") == 0;
     bool exists = (is_stdout ? fstat(STDOUT_FILENO, &output) : stat(path, &output)) == 0;
+    if (exists && (S_ISREG(output.st_mode) || S_ISDIR(output.st_mode)) &&
+        is_input(command, &output))
+        return fail_usage(error, "the output %s is also an input", path);
+    if (exists && is_file(".", &output))
+        return fail_usage(error,
+                          "the output cannot take the current folder's place; give a new name");
     for (size_t i = 0; i < command->catalog.traces.count; i++) {
         const Trace *trace = command->catalog.traces.items[i];
-        if (exists && (S_ISREG(output.st_mode) || S_ISDIR(output.st_mode)) &&
-            is_part_of(trace, &output))
-            return fail_usage(error, "the output %s is also an input", path);
         if (!is_stdout && lands_among_files(trace, path))
             return fail_usage(
                 error, "the output %s would become part of the trace %s; put it in another folder",
@@ -197,7 +211,7 @@ static void warn_of(Command *command, const Problems *problems) {
         }
     }
     if (shown < problems->count) {
-        buffer_printf(&line, "%zu more problems; `weft check` lists them all",
+        buffer_printf(&line, "and %zu more; `weft check` lists every problem",
                       problems->count - shown);
         warn_once(command, &line);
     }

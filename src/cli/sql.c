@@ -54,6 +54,26 @@ static bool open_inputs_and_engine(Command *command, weft_error *error) {
     return ok;
 }
 
+static bool print_to_output(RowPrinter *printer, Command *command, weft_error *error) {
+    static const char *const endings[] = {[ROWS_TABLE] = ".txt",
+                                          [ROWS_CSV] = ".csv",
+                                          [ROWS_JSON] = ".json",
+                                          [ROWS_JSONL] = ".jsonl",
+                                          [ROWS_MARKDOWN] = ".md"};
+    const char *path = option_value(command, "output");
+    if (!option_value(command, "format") && strcmp(path, "-") != 0) {
+        size_t style = 0;
+        while (style < COUNT_OF(endings) &&
+               !text_ends_with(name_without_compression(path), endings[style]))
+            style++;
+        if (style == COUNT_OF(endings))
+            return fail_usage(error, "the name %s implies no style; give one with -f", path);
+        printer->style = (RowStyle)style;
+    }
+    return begin_output(command, error) &&
+           (printer->sink = output_file(&command->conversion.output, error));
+}
+
 static bool run(Command *command, weft_error *error) {
     const char *file = option_value(command, "input");
     bool has_sql = file || option_value(command, "command");
@@ -62,10 +82,14 @@ static bool run(Command *command, weft_error *error) {
             (!has_sql || (file && strcmp(file, "-") == 0)))
             return fail_usage(
                 error, "the trace comes from standard input, so give the SQL with -c or -i FILE");
+    bool has_output = option_value(command, "output");
+    if (has_output && !has_sql)
+        return fail_usage(error, "with -o, give the SQL with -c or -i FILE");
     RowPrinter printer;
     if (!row_printer_open(&printer, command, error) ||
         (!has_sql && !check_operands(command, error)) || !open_inputs_and_engine(command, error) ||
-        !align_inputs(command, false, error))
+        !align_inputs(command, false, error) ||
+        (has_output && !print_to_output(&printer, command, error)))
         return false;
     Engine *engine = command_engine(command, error);
     if (engine && !has_sql)
@@ -78,7 +102,7 @@ static bool run(Command *command, weft_error *error) {
         else if (strcmp(given->name, "input") == 0)
             ok = run_file(engine, given->value, &printer, error);
     }
-    return ok;
+    return ok && (!has_output || finish_output(command, error));
 }
 
 const Verb SQL_VERB = {
@@ -89,7 +113,7 @@ const Verb SQL_VERB = {
         "Runs DuckDB SQL over the traces' tables. Tables of the same name are joined end to end, and\n"
         "trace_id tells their inputs apart. Without -c or -i it opens a shell, or reads piped SQL.",
     .examples = "weft sql trace.pb.gz -c 'SELECT type_name, count(*) FROM gem5_inst GROUP BY 1'\n"
-                "weft sql lttng-folder -f csv -c 'SELECT ts, name FROM event' > events.csv\n"
+                "weft sql lttng-folder -c 'SELECT ts, name FROM event' -o events.csv\n"
                 "weft sql trace.pftrace -c 'SHOW TABLES'\n"
                 "weft sql a.json b.json",
     .options =
@@ -97,6 +121,8 @@ const Verb SQL_VERB = {
             {"command", 'c', "SQL", "run these statements; may be repeated"},
             {"input", 'i', "FILE", "run the statements in a file; may be repeated"},
             ROW_STYLE_OPTION,
+            {"output", 'o', "FILE",
+             "write the rows to a file; a name such as x.csv.gz implies the style"},
             {0},
         },
     .aligns = true,

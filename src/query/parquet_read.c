@@ -101,6 +101,9 @@ static bool open_export(Trace *trace, Candidate *candidate, weft_error *error) {
     reading->full_path = ok ? realpath(candidate->path, NULL) : NULL;
     if (!ok || !(reading->full_path || fail_errno(error, "open", candidate->path)))
         return false;
+    if (!utf8_is_valid(text_of(reading->full_path)))
+        return fail(error, WEFT_ERROR_IO, "DuckDB cannot open %s, since that path is not UTF-8",
+                    reading->full_path);
     pthread_mutex_lock(&shared.lock);
     if (!shared.engine)
         shared.engine = engine_open(&shared.no_tables, error);

@@ -4,12 +4,13 @@ import gzip
 import os
 import re
 import resource
+import shutil
 import signal
 import subprocess
 
 import pytest
 from browser import eventually
-from harness import BUILD, PROGRAM
+from harness import BUILD, PROGRAM, SAMPLES
 from made_traces import FOUNDING, chrome, repeated, span
 
 GEM5 = FOUNDING["gem5"]
@@ -53,7 +54,9 @@ def test_wrong_usage(weft, arguments, complaint):
         (b"Dear reader,\n" * 40, "is not a trace"),
         (b"PK\x03\x04" + bytes(40), "zip archive"),
         (b"\xfd7zXZ\0" + bytes(40), "xz -dc"),
-        (b"\x1f\x8b\x08" + b"\xff" * 40, "compressed data is damaged"),
+        (b"\x1f\x8b\x08" + b"\xff" * 40, "the gzip data stops at byte"),
+        (b"\x28\xb5\x2f\xfd\x04", "stops at byte 5 of the compressed file: the file is cut short"),
+        (b"PAR1" + bytes(40), "a Parquet file"),
     ],
 )
 def test_what_is_no_trace_is_named(weft, content, complaint):
@@ -209,3 +212,30 @@ def test_reports_by_name_and_from_a_file(weft):
 def test_every_report_runs(weft, name):
     done = weft("report", FOUNDING[name])
     assert done.stdout and b"failed" not in done.stderr
+
+
+def test_no_file_that_a_command_reads_is_replaced(weft):
+    capture = shutil.copy(SAMPLES / "armnn/two_networks.armnn", weft.folder / "a.armnn")
+    shutil.copy(SAMPLES / "gem5/work.rv64.symbols", weft.folder / "program")
+    weft.write("a.armnn.clocks", "")
+    weft.write("query", "SELECT 1")
+    for output, command in {
+        "a.armnn.clocks": ["convert", capture, "--to", "chrome"],
+        "program": ["convert", FOUNDING["gem5"], "--to", "chrome", "--set", "gem5.elf=program"],
+        "query": ["report", capture, "-i", "query"],
+    }.items():
+        assert b"also an input" in weft(*command, "-o", output, status=2).stderr
+    assert (
+        b"current folder" in weft("convert", capture, "--to", "parquet", "-o", ".", status=2).stderr
+    )
+
+
+def test_a_pipe_beside_a_capture_is_not_waited_for(weft):
+    capture = shutil.copy(SAMPLES / "armnn/two_networks.armnn", weft.folder / "a.armnn")
+    os.mkfifo(weft.folder / "a.armnn.clocks")
+    assert weft.problems(capture) == {"clocks_ignored": 1}
+
+
+def test_a_byte_after_gzip_data_is_not_called_truncation(weft):
+    trace = weft.write("more.gz", FOUNDING["gem5"].read_bytes() + b"\n")
+    assert weft.value(trace, "SELECT message FROM problem").endswith("what follows is not gzip")

@@ -176,6 +176,8 @@ def test_however_delivered(weft, export, tmp_path):
     assert list(logged.parent.iterdir()) == [logged] and logged.read_bytes() == before
     weft.write("locked/wal.sqlite-wal", "pending")
     assert weft.problems(logged) == {"unread_journal": 1}
+    (weft.folder / "link").symlink_to(logged)
+    assert weft.problems("link") == {"unread_journal": 1}
 
 
 def test_other_files_get_advice(weft, tmp_path):

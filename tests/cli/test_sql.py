@@ -1,6 +1,7 @@
 """Tables under DuckDB, the styles of output, and the shell."""
 
 import csv
+import gzip
 import io
 import json
 import os
@@ -28,6 +29,20 @@ def test_text_stays_text_in_every_style(weft):
     assert json.loads(shown("json")) == [{"name": AWKWARD, "e": "", "n": None}]
     assert 'a,"b"\\n|*c*|\\x1b[31m é' in shown("table")
     assert "\\|\\*c\\*\\|" in shown("markdown") and shown("markdown").count("\n") == 3
+
+
+def test_text_cannot_turn_a_line_around(weft):
+    assert "a\\u202eb" in weft.text("sql", GEM5, "-c", "SELECT 'a\u202eb'")
+
+
+def test_rows_go_to_a_file_whole_or_not_at_all(weft):
+    weft("sql", GEM5, "-c", "SELECT 1 AS a", "-o", "rows.csv.gz")
+    weft("sql", GEM5, "-c", "SELECT 2 AS a; SELECT error('x')", "-o", "rows.csv.gz", status=1)
+    cut = weft.write("cut", GEM5.read_bytes()[:5000])
+    weft("sql", cut, "--strict", "-c", "SELECT 3 AS a", "-o", "rows.csv.gz", status=1)
+    assert gzip.decompress((weft.folder / "rows.csv.gz").read_bytes()) == b"a\n1\n"
+    assert b"with -f" in weft("sql", GEM5, "-c", "SELECT 1", "-o", "x.parquet", status=2).stderr
+    assert {path.name for path in weft.folder.iterdir()} == {"rows.csv.gz", "cut"}
 
 
 def test_values_of_every_type_are_exact(weft):

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/number.h"
+#include "io/folder.h"
 #include "io/sink.h"
 #include "io/source.h"
 
@@ -111,11 +112,12 @@ bool armnn_load_clocks(Trace *trace, ClockRecord *record, weft_error *error) {
         return fail_memory(error);
     if (strcmp(trace->path, "-") == 0 || access(path, F_OK) != 0)
         return true;
+    trace->side_file = path;
     Input input = {0};
     Buffer text = {0};
-    weft_error unreadable;
+    weft_error unreadable = {0};
     const char *fault = NULL;
-    if (!input_open(&input, path, &unreadable) ||
+    if (!is_regular_file(path) || !input_open(&input, path, &unreadable) ||
         !source_head(&input, MIN(input.size, MAX_FILE_SIZE), &text, &unreadable))
         fault = "cannot be read";
     bool ok = fault ? unreadable.status != WEFT_ERROR_MEMORY

@@ -1,5 +1,6 @@
 #include "formats/nvidia/database.h"
 
+#include <limits.h>
 #include <stdarg.h>
 #include <sys/stat.h>
 
@@ -86,8 +87,10 @@ static bool measure(Database *database, ProblemLog *log, weft_error *error) {
 
 static bool notice_journals(const Database *database, Trace *trace, weft_error *error) {
     static const char *const suffixes[] = {"-wal", "-journal"};
+    char resolved[PATH_MAX]; // SQLite keeps them beside the file, not beside a link to it
+    const char *file = realpath(trace->path, resolved) ? resolved : trace->path;
     for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
-        const char *path = arena_printf(&trace->arena, "%s%s", trace->path, suffixes[i]);
+        const char *path = arena_printf(&trace->arena, "%s%s", file, suffixes[i]);
         struct stat status;
         if (!path)
             return fail_memory(error);
