@@ -71,24 +71,29 @@ static bool read_count(void *count, Result *result, weft_error *error) {
     return ok;
 }
 
-// In steps, since one query with all their hash tables at once would not fit the memory limit.
+// Formats call their categories differently, so runs are paired by category only for a name that
+// has several. In steps, since all their hash tables at once would not fit the memory limit.
 static bool pair_runs(Engine *engine, size_t old_inputs, weft_error *error) {
     int64_t samples = 0;
     Buffer sql = {0};
     bool ok = engine_run(engine, "SELECT count(*) FROM diff_samples", read_count, &samples, error);
     buffer_printf(
         &sql,
-        "CREATE TABLE diff_runs AS SELECT trace_id >= %zu AS is_new, measure, name, min(kind) AS kind,\n"
+        "CREATE TABLE diff_runs AS SELECT trace_id >= %zu AS is_new, measure, name, kind,\n"
         "  count(*) AS count, sum(value) AS total, var_samp(value) AS variance,\n"
-        "  %s(value, [0.25, 0.5, 0.75]) AS quartiles FROM diff_samples GROUP BY 1, 2, 3;\n"
+        "  %s(value, [0.25, 0.5, 0.75]) AS quartiles FROM diff_samples GROUP BY 1, 2, 3, 4;\n"
+        "CREATE TABLE diff_split AS SELECT DISTINCT measure, name, true AS is_split\n"
+        "FROM diff_runs GROUP BY is_new, measure, name HAVING count(*) > 1;\n"
+        "CREATE VIEW diff_parts AS SELECT *, if(is_split, kind, '') AS part\n"
+        "FROM diff_runs LEFT JOIN diff_split USING (measure, name);\n"
         "CREATE TABLE diff_pairs AS SELECT measure, name, coalesce(n.kind, o.kind) AS kind,\n"
         "  o.count AS old_count, n.count AS new_count, o.total AS old_total, n.total AS new_total,\n"
         "  o.variance AS old_variance, n.variance AS new_variance,\n"
         "  o.quartiles[2] AS old_median, o.quartiles[3] - o.quartiles[1] AS old_iqr,\n"
         "  n.quartiles[2] AS new_median, n.quartiles[3] - n.quartiles[1] AS new_iqr\n"
-        "FROM (FROM diff_runs WHERE NOT is_new) AS o\n"
-        "FULL JOIN (FROM diff_runs WHERE is_new) AS n USING (measure, name);\n"
-        "DROP TABLE diff_runs",
+        "FROM (FROM diff_parts WHERE NOT is_new) AS o\n"
+        "FULL JOIN (FROM diff_parts WHERE is_new) AS n USING (measure, name, part);\n"
+        "DROP VIEW diff_parts; DROP TABLE diff_runs; DROP TABLE diff_split",
         old_inputs, samples > MAX_EXACT_SAMPLES ? "approx_quantile" : "quantile_cont");
     ok = ok && (!sql.failed || fail_memory(error)) &&
          engine_run(engine, buffer_string(&sql), NULL, NULL, error);
@@ -129,14 +134,16 @@ bool comparison_build(Engine *engine, const Catalog *catalog, size_t old_inputs,
 #define IMPORTANT_FIRST                                                                            \
     "ORDER BY regressed DESC, verdict IN ('same', 'within noise'), abs(coalesce(new_total, 0) - coalesce(old_total, 0)) DESC, name, kind"
 
+#define ORIGIN "-- The table `comparison` has the rows that `weft diff OLD NEW -f csv` prints.\n"
+
 const Report COMPARISON_SECTIONS[] = {
     {
         .name = "times",
         .title = "Times",
         .description =
-            "Slices, kernels and layers by name. The basis is the figure whose change is shown.",
+            "Slices, kernels and layers by name. The change is that of the median, the mean or the total, whichever is clearest.",
         .sql =
-            "-- plot: pairs name old_total_ns new_total_ns\n"
+            "-- plot: pairs name old_total_ns new_total_ns\n" ORIGIN
             "SELECT name, kind, old_count, new_count, old_total AS old_total_ns, new_total AS new_total_ns,\n"
             "       old_median AS old_median_ns, new_median AS new_median_ns,\n"
             "       change AS change_share, noise AS noise_share, verdict\n"
@@ -147,7 +154,7 @@ const Report COMPARISON_SECTIONS[] = {
         .title = "Counts",
         .description = "Op classes, commands and events by name.",
         .sql =
-            "-- plot: pairs name old_count new_count\n"
+            "-- plot: pairs name old_count new_count\n" ORIGIN
             "SELECT name, kind, old_count, new_count, change AS change_share, noise AS noise_share, verdict\n"
             "FROM comparison WHERE measure = 'count'\n" IMPORTANT_FIRST,
     },
@@ -155,10 +162,11 @@ const Report COMPARISON_SECTIONS[] = {
         .name = "counters",
         .title = "Counters",
         .description = "Counter samples by name.",
-        .sql = "SELECT name, old_count, new_count, old_total, new_total, old_median, new_median,\n"
-               "       change AS change_share, noise AS noise_share, verdict\n"
-               "FROM comparison WHERE measure = 'counter'\n"
-               "ORDER BY verdict IN ('same', 'within noise'), abs(change) DESC, name",
+        .sql = ORIGIN
+        "SELECT name, old_count, new_count, old_total, new_total, old_median, new_median,\n"
+        "       change AS change_share, noise AS noise_share, verdict\n"
+        "FROM comparison WHERE measure = 'counter'\n"
+        "ORDER BY verdict IN ('same', 'within noise'), abs(change) DESC, name",
     },
     {0},
 };

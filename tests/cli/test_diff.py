@@ -115,3 +115,19 @@ def test_an_export_of_several_traces_is_one_run(weft):
         gemm = measures(weft, old, new)["gemm"]
         keys = "old_count", "old_total", "new_count", "new_total"
         assert tuple(gemm[key] for key in keys) == figures
+
+
+def test_a_name_in_two_categories_is_compared_in_each(weft):
+    def run(file_name, device_us, category):
+        host = [one | {"cat": "host"} for one in repeated("step", 50, 10)]
+        device = [one | {"cat": "device"} for one in repeated("step", 50, device_us, tid=2)]
+        return chrome(weft, file_name, host, device, span("load", 0, 9, tid=3, cat=category))
+
+    old, new = run("old.json", 500, "io"), run("new.json", 600, "disk")
+    rows = json.loads(weft.text("diff", old, new, "-f", "json"))
+    assert {(row["name"], row["kind"], row["old_count"], row["verdict"]) for row in rows} == {
+        ("step", "host", 50, "same"),
+        ("step", "device", 50, "slower"),
+        ("load", "disk", 1, "same"),
+    }
+    weft("diff", old, new, "--fail-over", "5%", status=1)
