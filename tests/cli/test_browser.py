@@ -67,6 +67,20 @@ def test_markup_stays_text_and_tables_sort(weft, driver):
     assert values(driver, names) == ["often", MARKUP]
 
 
+def test_a_plot_says_what_it_leaves_out(weft, driver):
+    points = (
+        "-- Points\n-- plot: lines x y s\nSELECT range AS x, 1 AS y, x % 40 AS s FROM range(300)"
+    )
+    open_page(weft, driver, "report", FOUNDING["gem5"], "-i", weft.write("points.sql", points))
+    assert values(driver, "figcaption") == [
+        "Only the first 32 of 40 series are drawn. Only the first 200 rows are drawn."
+    ]
+    note = driver.find_element("css selector", ".in-print")
+    for media, shown in ("print", "190 more rows are not printed."), ("", ""):
+        driver.execute_cdp_cmd("Emulation.setEmulatedMedia", {"media": media})
+        assert note.text == shown
+
+
 def test_a_page_does_not_grow_with_the_trace(weft):
     for count in 1000, 20000:
         trace = chrome(weft, "t.json", [span(f"name {i}", i, 1) for i in range(count)])

@@ -1,5 +1,6 @@
 // A report's "plot:" line names a kind and columns, such as "bars name total_ns".
 import * as Plot from "@observablehq/plot";
+import { element } from "../shared/dom";
 import type { Rows } from "../shared/rows";
 import {
   SIZE_UNITS,
@@ -12,7 +13,8 @@ import {
 
 const WIDTH = 1030;
 const MAX_BARS = 12;
-const MAX_SERIES = 10;
+const MAX_SERIES = 32;
+const PLAIN_COLORS = 10; // in Plot's usual scheme
 const LONGEST_LABEL = 46;
 const BLUE = "#4269d0";
 
@@ -48,6 +50,9 @@ class Measure {
 }
 
 class Data {
+  /** Sentences on what the plot leaves out. */
+  readonly omissions: string[] = [];
+
   constructor(private readonly result: Rows) {}
 
   texts(name = ""): string[] {
@@ -71,7 +76,10 @@ class Data {
     const labels = this.texts(name).map((text) =>
       shorten(/^\d+$/.test(text) ? `${headingOf(name)} ${text}` : text),
     );
-    const names = [...new Set(labels)].slice(0, MAX_SERIES);
+    const distinct = [...new Set(labels)];
+    const names = distinct.slice(0, MAX_SERIES);
+    if (names.length < distinct.length)
+      this.omissions.push(`Only the first ${names.length} of ${distinct.length} series are drawn.`);
     return {
       rows: all.filter((row) => names.includes(labels[row] ?? "")),
       of: (row) => labels[row] ?? "",
@@ -80,7 +88,7 @@ class Data {
   }
 }
 
-function shorten(text: string): string {
+export function shorten(text: string): string {
   const bare = text.replace(/^void /, "").replace(/\s+/g, " ");
   return bare.length > LONGEST_LABEL ? `${bare.slice(0, LONGEST_LABEL - 1)}…` : bare;
 }
@@ -202,7 +210,11 @@ function series(kind: "lines" | "log-lines" | "stack" | "dots" | "histogram") {
       marginRight: 40,
       x: isLog ? logAxis(x) : { label: x.label },
       y: { label: y.label, grid: true, zero: true, nice: true },
-      color: of && { domain: names, legend: names.length > 1 },
+      color: of && {
+        domain: names,
+        legend: names.length > 1,
+        scheme: names.length > PLAIN_COLORS ? "sinebow" : undefined,
+      },
       marks: [mark, Plot.ruleY([0])],
     };
   };
@@ -252,13 +264,17 @@ const KINDS: Record<string, (data: Data, columns: string[]) => Plot.PlotOptions>
   histogram: series("histogram"),
 };
 
-export function plotOf(recipe: string, result: Rows): Element {
+export function plotOf(recipe: string, result: Rows): HTMLElement {
   const [kind = "", ...columns] = recipe.split(/\s+/);
   const describe = Object.hasOwn(KINDS, kind) ? KINDS[kind] : undefined;
   if (!describe)
     throw new Error(`there is no plot “${kind}”; there are ${Object.keys(KINDS).join(", ")}`);
-  const options = describe(new Data(result), columns);
-  return Plot.plot({
+  const data = new Data(result);
+  const options = describe(data, columns);
+  const count = result.rows.length;
+  if (result.total !== count && describe !== bars && describe !== pairs)
+    data.omissions.push(`Only the first ${count.toLocaleString("en-US")} rows are drawn.`);
+  const drawing = Plot.plot({
     width: WIDTH,
     marginBottom: 42,
     marginTop: 28,
@@ -266,4 +282,11 @@ export function plotOf(recipe: string, result: Rows): Element {
     x: { ...options.x, labelArrow: false, labelAnchor: "center", labelOffset: 36 },
     y: { ...options.y, labelArrow: false },
   });
+  const caption = data.omissions.join(" ");
+  return element(
+    "figure",
+    {},
+    drawing,
+    caption !== "" && element("figcaption", { className: "faint" }, caption),
+  );
 }

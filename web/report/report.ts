@@ -2,7 +2,7 @@
 import { byId, element } from "../shared/dom";
 import { type Rows, recordsOf, tableOf } from "../shared/rows";
 import { formatDigits, formatTime, unitOf } from "../shared/units";
-import { plotOf } from "./plots";
+import { plotOf, shorten } from "./plots";
 
 const FIRST_ROWS = 10;
 
@@ -45,7 +45,7 @@ function leaderOf({ title, plot, result }: Section): string[] {
   const [first] = result ? recordsOf(result) : [];
   if (kind !== "bars" || !/(_ns|count)$/.test(value) || !first?.[value]) return [];
   return [
-    `${title}: ${first[label]} comes first, with ${formatDigits(first[value], unitOf(value))}.`,
+    `${title}: ${shorten(first[label] ?? "")} comes first, with ${formatDigits(first[value], unitOf(value))}.`,
   ];
 }
 
@@ -92,7 +92,7 @@ function problemsOf(problems: Rows): HTMLElement {
 function figureOf({ plot, result, hasTable }: Section): HTMLElement | false {
   if (!plot || !result || (hasTable && result.rows.length < 2)) return false;
   try {
-    return element("figure", {}, plotOf(plot, result));
+    return plotOf(plot, result);
   } catch (error) {
     return element("p", { className: "error" }, (error as Error).message);
   }

@@ -88,11 +88,13 @@ export function tableOf(whole: Rows, options: TableOptions = {}): HTMLElement {
         shown = rows.length;
         fill();
       };
+      const rest = (rows.length - shown).toLocaleString("en-US");
       footer.append(
+        element("button", { onclick }, `Show ${rest} more`),
         element(
-          "button",
-          { onclick },
-          `Show ${(rows.length - shown).toLocaleString("en-US")} more`,
+          "span",
+          { className: "in-print", hidden: true },
+          `${rest} more rows are not printed.`,
         ),
         " ",
       );
