@@ -15,7 +15,8 @@ static void print_verdict(Buffer *out, const Trace *trace, const Problems *probl
         [SEVERITY_WARNING] = "whole and valid",
     };
     print_for_terminal(out, text_of(trace->path));
-    buffer_printf(out, ": %s\n", verdicts[worst]);
+    buffer_printf(out, ": %s%s\n", verdicts[worst],
+                  trace->caveat && worst != SEVERITY_ERROR ? trace->caveat : "");
 }
 
 // One trace at a time, so that one that cannot be opened does not hide the others' verdicts.

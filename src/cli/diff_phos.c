@@ -37,8 +37,8 @@ static const char QUERY[] =
     "SELECT * EXCLUDE (pos, trace_id), new_bytes - incremental_bytes AS saved_bytes FROM phos_change "
     "WHERE change <> 'same' ORDER BY pos";
 
-typedef enum Verdict { ADDED, REMOVED, CHANGED, SAME, VERDICT_COUNT } Verdict;
-static const char *const VERDICTS[] = {"added", "removed", "changed", "same"};
+typedef enum Verdict { ADDED, REMOVED, CHANGED, SAME, UNREADABLE, VERDICT_COUNT } Verdict;
+static const char *const VERDICTS[] = {"added", "removed", "changed", "same", "unreadable"};
 
 typedef struct Figures {
     uint64_t of[DIRTY + 1]; // by column, from OLD_BYTES on
@@ -64,6 +64,8 @@ static Figures figures_of(const HandleChange *change) {
 
 static Verdict judge(const HandleChange *change, Buffer *fields) {
     fields->size = 0;
+    if (change->is_unreadable)
+        return UNREADABLE;
     if (!change->older || !change->newer)
         return change->older ? REMOVED : ADDED;
     phos_print_changed_fields(fields, change->older, change->newer);
@@ -121,10 +123,15 @@ static void print_summary(Buffer *out, const Difference *difference) {
     double whole = (double)difference->total.of[NEW_BYTES],
            dirty = (double)difference->total.of[DIRTY];
     buffer_add_string(out, "\nHandles:");
-    for (int verdict = 0; verdict < VERDICT_COUNT; verdict++)
+    for (int verdict = 0; verdict <= SAME; verdict++)
         buffer_printf(out, " %zu %s%s", difference->handles[verdict], VERDICTS[verdict],
                       verdict < SAME ? "," : ".\n");
-    if (whole == 0)
+    if (difference->handles[UNREADABLE])
+        buffer_printf(
+            out,
+            "Damaged files hide %zu more, so the saving of an incremental checkpoint is unknown.\n",
+            difference->handles[UNREADABLE]);
+    if (whole == 0 || difference->handles[UNREADABLE])
         return;
     buffer_add_string(out, "An incremental checkpoint of the changed 4 KiB pages would write ");
     print_size(out, dirty);

@@ -65,6 +65,7 @@ struct weft_trace {
     Map tables;              // Table, by folded name
     VEC(const char *) files; // of a trace that is a folder
     const char *side_file;   // read with a trace that is a file, as its program is; or NULL
+    const char *caveat;      // what `check` adds to "whole and valid"; or NULL
     void *reader;            // the format's own state
 
     // One pass over everything, which finds every problem, the span and the row counts.

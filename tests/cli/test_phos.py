@@ -286,6 +286,14 @@ def test_image_reports(weft):
     )
 
 
+def test_reports_keep_several_images_apart(weft):
+    query = "SELECT trace_id, handles FROM report_phos_handles WHERE type = 'memory'"
+    assert weft.rows([DUMP, DUMP], query) == [(0, 4), (1, 4)]
+    alone = [f"{DUMP}: {text}" for (text,) in weft.rows(DUMP, "FROM report_phos_findings")]
+    assert [text for (text,) in weft.rows([DUMP, DUMP], "FROM report_phos_findings")] == 2 * alone
+    assert weft.rows(TRACE, "FROM report_slices") == []
+
+
 def test_trace_reports(weft):
     query = "SELECT id, never_freed, never_used, writes FROM report_phos_idle_buffers"
     assert weft.rows(TRACE, query) == [(2, False, True, 0), (1, True, False, 2)]

@@ -112,6 +112,7 @@ def test_pre_dump_needs_no_client_and_no_type_that_it_left_out(weft):
     files = {name: data for name, data in made.dump().items() if "h-2" in name or "h-6" in name}
     assert findings(weft, files) == []
     assert weft.value("in", "SELECT kind FROM phos_header") == "pre-dump"
+    assert "as a pre-dump; a restore would refuse it" in weft.text("check", "in")
     other_context = {"phos/h-1-1.bin": handle(CONTEXT, 1, [(DEVICE, 0)])}
     assert {row[1] for row in findings(weft, other_context)} == {"missing_parent"}
 

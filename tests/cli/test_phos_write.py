@@ -212,6 +212,13 @@ def test_diff(weft, tmp_path):
     assert "1 added, 1 removed, 3 changed, 8 same" in weft.text("diff", DUMP, new, "--content")
 
 
+def test_diff_does_not_take_a_damaged_buffer_for_a_removed_one(weft, tmp_path):
+    files = made.dump()
+    new = save(tmp_path / "new", files | {"phos/h-6-0.bin": files["phos/h-6-0.bin"][:100]})
+    shown = weft.text("diff", DUMP, new)
+    assert "\nunreadable  memory" in shown and "0 removed" in shown and "would write" not in shown
+
+
 def test_diff_of_a_buffer_that_spans_parts(weft, tmp_path):
     size, edge = (17 << 20) + 5, 16 << 20
     state = bytearray(size)

@@ -136,6 +136,24 @@ static bool match_handles(const Image *older, const Image *newer, HandleChanges 
     return true;
 }
 
+static bool mark_unreadable(const Image *image, HandleChanges *changes) {
+    Map damaged = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < image->file_count; i++) {
+        const PhosFile *file = image->files[i];
+        uint64_t key[] = {file->job, file->named_type, file->named_id};
+        ok = !file->fault || !file->named_type || map_put(&damaged, KEY_OF(key), 1, NULL);
+    }
+    for (size_t i = 0; i < changes->count; i++) {
+        HandleChange *change = &changes->items[i];
+        const Handle *handle = change->newer ? change->newer : change->older;
+        uint64_t key[] = {handle->file.job, handle->type, handle->id};
+        change->is_unreadable |= map_find(&damaged, KEY_OF(key)) != NULL;
+    }
+    map_free(&damaged);
+    return ok;
+}
+
 bool phos_compare(Trace *older, Trace *newer, HandleChanges *changes, weft_error *error) {
     static const ScanOps ops = {.own_size = sizeof(Comparer),
                                 .start = start,
@@ -144,7 +162,10 @@ bool phos_compare(Trace *older, Trace *newer, HandleChanges *changes, weft_error
                                 .leave = leave};
     Comparing comparing = {.older = older->reader, .newer = newer->reader, .changes = changes};
     return trace_survey(older, error) && trace_survey(newer, error) &&
-           (match_handles(comparing.older, comparing.newer, changes) || fail_memory(error)) &&
+           ((match_handles(comparing.older, comparing.newer, changes) &&
+             mark_unreadable(comparing.older, changes) &&
+             mark_unreadable(comparing.newer, changes)) ||
+            fail_memory(error)) &&
            run_pass(newer, &ops, &comparing, error);
 }
 

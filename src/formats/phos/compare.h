@@ -9,6 +9,7 @@ typedef struct HandleChange {
     // Of the newer state. What the older lacks counts as changed.
     _Atomic uint64_t changed_bytes, changed_pages;
     _Atomic uint64_t dirty_bytes; // in those pages
+    bool is_unreadable;           // the image that seems to lack it has a damaged file for it
 } HandleChange;
 
 typedef VEC(HandleChange) HandleChanges;

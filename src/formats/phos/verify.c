@@ -324,6 +324,8 @@ static void check_files(Verifier *verifier) {
 
 bool phos_verify(Trace *trace, ProblemLog *log, weft_error *error) {
     Verifier verifier = {.image = trace->reader, .log = log, .offset = UNKNOWN};
+    if (verifier.image->jobs.items[0].kind == JOB_PRE_DUMP)
+        trace->caveat = " as a pre-dump; a restore would refuse it, as it has no c.bin";
     check_clients(&verifier);
     check_files(&verifier);
     check_overlaps(&verifier);

@@ -1,13 +1,14 @@
 -- Slices by name
 -- The slices that ended. Self time is a slice's own, less that of the slices directly inside it on
 -- its track, and the share is of all self time. A slice inside another of its name counts toward
--- the total twice.
+-- the total twice. PhoenixOS's slices are stages of calls and lives of handles, and are left out.
 -- needs: slice
 -- plot: bars name self_ns
 WITH totals AS (
     SELECT name, sum(count)::BIGINT AS count, sum(total_ns) AS total_ns, sum(nested_ns) AS nested_ns,
            max(max_ns) AS max_ns
     FROM slice_total
+    WHERE trace_id NOT IN (SELECT trace_id FROM trace WHERE format = 'phos')
     GROUP BY name
 )
 SELECT name, count, total_ns, greatest(total_ns - nested_ns, 0) AS self_ns,

@@ -1,6 +1,7 @@
 -- PhoenixOS bytes dirtied per window
 -- A resource trace in 20 equal windows, with the buffers that calls received in each may write.
--- A view has no length, so a buffer counts whole: this is the most that a checkpoint would recopy.
+-- A view has no length, so a buffer counts whole. Dirty bytes are the requested sizes; the allocated
+-- ones are the most that a checkpoint would recopy.
 -- needs: phos_handle, phos_call
 -- plot: stack window_index dirty_bytes folder
 WITH span AS (
@@ -21,6 +22,6 @@ WITH span AS (
 )
 SELECT window_index, first + window_index::HUGEINT * width AS ts, coalesce(buffers, 0) AS buffers,
        coalesce(writes, 0) AS writes, coalesce(requested, 0) AS dirty_bytes,
-       coalesce(allocated, 0) AS allocated_bytes, folder
+       coalesce(allocated, 0) AS allocated_bytes, folder, trace_id
 FROM (FROM span, range(20) AS windows(window_index)) LEFT JOIN dirtied USING (trace_id, folder, window_index)
 ORDER BY trace_id, folder, window_index

@@ -3,7 +3,7 @@
 -- needs: phos_buffer
 SELECT type, count(*) AS copies, state_len AS each_bytes,
        (count(*) - 1) * state_len AS redundant_bytes, bool_and(zero_pages = pages) AS all_zero,
-       string_agg(id::VARCHAR, ' ' ORDER BY id) AS ids
+       string_agg(id::VARCHAR, ' ' ORDER BY id) AS ids, trace_id
 FROM phos_buffer
 GROUP BY trace_id, folder, type, state_len, hash
 HAVING count(*) > 1

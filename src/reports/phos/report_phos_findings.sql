@@ -7,56 +7,68 @@ WITH buffers AS MATERIALIZED (
     FROM phos_buffer
     WHERE type = 'memory'
 ), idle AS MATERIALIZED (FROM report_phos_idle_buffers),
-findings(rank, finding) AS (
-    SELECT 1, format('Errors in the files: {}. `weft check` names each file, and for a checkpoint says what a restore would do.', sum(count))
+findings(trace_id, rank, finding) AS (
+    SELECT trace_id, 1,
+           format('Errors in the files: {}. `weft check` names each file, and for a checkpoint says what a restore would do.', sum(count))
     FROM problem
     WHERE severity = 'error' AND trace_id IN (SELECT trace_id FROM phos_header)
-    HAVING count(*) > 0
+    GROUP BY trace_id
     UNION ALL
-    SELECT 2, format('Pages of zeros are {} of the {} of stored GPU memory ({:.0f}%); buffers that are wholly zero: {}.',
-                     format_bytes(sum(zero_bytes)::BIGINT), format_bytes(sum(state_len)::BIGINT),
-                     100 * sum(zero_bytes) / sum(state_len), count(*) FILTER (all_zero))
+    SELECT trace_id, 2,
+           format('Pages of zeros are {} of the {} of stored GPU memory ({:.0f}%); buffers that are wholly zero: {}.',
+                  format_bytes(sum(zero_bytes)::BIGINT), format_bytes(sum(state_len)::BIGINT),
+                  100 * sum(zero_bytes) / sum(state_len), count(*) FILTER (all_zero))
     FROM buffers
-    HAVING sum(zero_bytes) >= 0.1 * sum(state_len)
+    GROUP BY trace_id HAVING sum(zero_bytes) >= 0.1 * sum(state_len)
     UNION ALL
-    SELECT 3, format('Buffers that repeat the content of another, zeros aside: {}, with {}.',
-                     sum(copies), format_bytes(sum(copies * state_len)::BIGINT))
-    FROM (SELECT state_len, count(*) - 1 AS copies FROM buffers WHERE NOT all_zero
+    SELECT trace_id, 3,
+           format('Buffers that repeat the content of another, zeros aside: {}, with {}.',
+                  sum(copies), format_bytes(sum(copies * state_len)::BIGINT))
+    FROM (SELECT trace_id, state_len, count(*) - 1 AS copies FROM buffers WHERE NOT all_zero
           GROUP BY trace_id, folder, state_len, hash)
-    HAVING sum(copies) > 0
+    GROUP BY trace_id HAVING sum(copies) > 0
     UNION ALL
-    SELECT 4, format('Rounding by the driver makes up {:.0f}% of the allocated GPU memory; fewer, larger allocations would shrink a checkpoint.',
-                     100 * (1 - sum(size) / sum(state_size)))
+    SELECT trace_id, 4,
+           format('Rounding by the driver makes up {:.0f}% of the allocated GPU memory; fewer, larger allocations would shrink a checkpoint.',
+                  100 * (1 - sum(size) / sum(state_size)))
     FROM phos_handle
     WHERE type = 'memory'
-    HAVING sum(size) < 0.75 * sum(state_size)
+    GROUP BY trace_id HAVING sum(size) < 0.75 * sum(state_size)
     UNION ALL
-    SELECT 5, format('Buffers never freed: {}, with {} allocated.', count(*),
-                     format_bytes(try_cast(sum(allocated_bytes) AS BIGINT)))
+    SELECT trace_id, 5,
+           format('Buffers never freed: {}, with {} allocated.', count(*),
+                  format_bytes(try_cast(sum(allocated_bytes) AS BIGINT)))
     FROM idle
     WHERE never_freed
-    HAVING count(*) > 0
+    GROUP BY trace_id
     UNION ALL
-    SELECT 6, format('Buffers that no call reads or writes: {}, with {} allocated.', count(*),
-                     format_bytes(try_cast(sum(allocated_bytes) AS BIGINT)))
+    SELECT trace_id, 6,
+           format('Buffers that no call reads or writes: {}, with {} allocated.', count(*),
+                  format_bytes(try_cast(sum(allocated_bytes) AS BIGINT)))
     FROM idle
     WHERE never_used
-    HAVING count(*) > 0
+    GROUP BY trace_id
     UNION ALL
-    SELECT 7, format('{} takes {:.0f}% of the worker''s time.', arg_max(api, (busy, api)), 100 * max(busy) / sum(busy))
-    FROM (SELECT coalesce(name, 'API ' || api_id) AS api, sum(worker_dur) AS busy FROM phos_call
-          WHERE kind = 'traced' GROUP BY api HAVING busy > 0)
-    HAVING count(*) > 0
+    SELECT trace_id, 7,
+           format('{} takes {:.0f}% of the worker''s time.', arg_max(api, (busy, api)), 100 * max(busy) / sum(busy))
+    FROM (SELECT trace_id, coalesce(name, 'API ' || api_id) AS api, sum(worker_dur) AS busy FROM phos_call
+          WHERE kind = 'traced' GROUP BY trace_id, api HAVING busy > 0)
+    GROUP BY trace_id
     UNION ALL
-    SELECT 8, format('Calls that a restore replays: {} to recompute and {} still queued.',
-                     count(*) FILTER (kind = 'recompute'), count(*) FILTER (kind = 'queued'))
+    SELECT trace_id, 8,
+           format('Calls that a restore replays: {} to recompute and {} still queued.',
+                  count(*) FILTER (kind = 'recompute'), count(*) FILTER (kind = 'queued'))
     FROM phos_call
     WHERE kind <> 'traced'
-    HAVING count(*) > 0
+    GROUP BY trace_id
     UNION ALL
-    SELECT 9, 'Times are TSC ticks, because the files do not store the frequency; give it with --set phos.tsc_hz=HZ.'
+    SELECT trace_id, 9,
+           'Times are TSC ticks, because the files do not store the frequency; give it with --set phos.tsc_hz=HZ.'
     FROM phos_header
     WHERE tsc_hz IS NULL AND api_numbering IS NOT NULL
-    HAVING count(*) > 0
+    GROUP BY trace_id
 )
-SELECT finding FROM findings WHERE finding IS NOT NULL ORDER BY rank
+SELECT if((SELECT count(DISTINCT trace_id) FROM phos_header) > 1, path || ': ', '') || finding AS finding
+FROM findings JOIN trace USING (trace_id)
+WHERE findings.finding IS NOT NULL
+ORDER BY trace_id, rank

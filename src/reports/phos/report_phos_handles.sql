@@ -4,7 +4,7 @@
 -- plot: bars type allocated_bytes
 SELECT type, count(*) AS handles, sum(size) FILTER (type = 'memory') AS requested_bytes,
        sum(state_size) AS allocated_bytes, sum(state_len) AS stored_bytes,
-       sum(state_size) / nullif(sum(sum(state_size)) OVER (), 0) AS share
+       sum(state_size) / nullif(sum(sum(state_size)) OVER (PARTITION BY trace_id), 0) AS share, trace_id
 FROM phos_handle
-GROUP BY type
-ORDER BY allocated_bytes DESC, handles DESC, type
+GROUP BY trace_id, type
+ORDER BY allocated_bytes DESC, handles DESC, type, trace_id

@@ -11,7 +11,7 @@ WITH uses AS (
 )
 SELECT id, size AS requested_bytes, state_size AS allocated_bytes,
        NOT coalesce(freed, false) AS never_freed, coalesce(reads + writes, 0) = 0 AS never_used,
-       coalesce(reads, 0) AS reads, coalesce(writes, 0) AS writes, folder
+       coalesce(reads, 0) AS reads, coalesce(writes, 0) AS writes, folder, trace_id
 FROM phos_handle LEFT JOIN uses USING (trace_id, folder, id)
 WHERE type = 'memory' AND traced AND (never_freed OR never_used)
 ORDER BY state_size DESC, size DESC, trace_id, folder, id
