@@ -5,7 +5,7 @@
 #include "io/sink.h"
 
 typedef struct GridColumn {
-    size_t width;
+    size_t full_width, width;
     bool is_number; // so it is aligned right and never shortened
 } GridColumn;
 
@@ -13,10 +13,13 @@ typedef struct GridColumn {
 typedef struct Grid {
     bool is_markdown;
     size_t max_width; // if not 0, text is shortened to fit
+    bool stacks; // columns that still do not fit go below, beside the first again; for one print
+                 // only
 
     VEC(GridColumn) columns;
     Buffer text; // of the cells not yet printed; append the current cell's, safe for a terminal
     VEC(size_t) cell_ends;
+    Buffer shortened;
     bool has_widths;
 } Grid;
 
@@ -29,5 +32,7 @@ void grid_free(Grid *grid);
 
 // Appends text from a trace so that neither a terminal nor Markdown acts on it.
 void grid_add_text(Grid *grid, weft_text text);
+// Appends an item of a list, broken between words to fit `max_width`.
+void grid_add_item(Grid *grid, weft_text text);
 // The terminal's columns, or 0 if the sink is none.
 size_t terminal_width(const Sink *sink);

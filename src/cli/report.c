@@ -141,6 +141,7 @@ static weft_text heading_of(Run *run, const Report *report) {
 static bool print_findings(void *context, Result *result, weft_error *error) {
     RowPrinter *printer = context;
     Grid escaped = {.is_markdown = printer->style == ROWS_MARKDOWN};
+    escaped.max_width = escaped.is_markdown ? 0 : terminal_width(printer->sink);
     const Batch *batch;
     bool ok;
     for (printer->rows = 0; (ok = result_next(result, &batch, error)) && batch;) {
@@ -149,9 +150,7 @@ static bool print_findings(void *context, Result *result, weft_error *error) {
                 continue;
             if (!printer->rows++)
                 buffer_add_text(&escaped.text, printer->heading);
-            buffer_add_string(&escaped.text, "- ");
-            grid_add_text(&escaped, batch_text(batch, 0, row));
-            buffer_add_char(&escaped.text, '\n');
+            grid_add_item(&escaped, batch_text(batch, 0, row));
         }
     }
     before_results(printer->sink);
@@ -182,12 +181,17 @@ static bool print_report(Run *run, const Report *report, weft_error *error) {
     return true;
 }
 
-static void say_nothing_shown(const Request *request) {
+static void say_nothing_shown(const Run *run, const Request *request) {
     int size = (int)request->name.size;
+    weft_text lacking = report_lacks(&run->chosen.items[request->end - 1], &run->command->catalog);
     if (!request->name.data)
         say("no report has anything to show for this trace; `weft info` lists its tables");
     else if (request->is_group)
         say("no %.*s report has anything to show for this trace", size, request->name.data);
+    else if (lacking.data)
+        say("the report %.*s has nothing to show for this trace: it needs rows in the table %.*s%s",
+            size, request->name.data, (int)lacking.size, lacking.data,
+            text_is(lacking, "gem5_symbol") ? ", from --set gem5.elf=FILE" : "");
     else
         say("the report %.*s has nothing to show for this trace", size, request->name.data);
 }
@@ -202,7 +206,7 @@ static bool print_reports(Run *run, weft_error *error) {
         while (ok && next < run->requests.items[i].end)
             ok = print_report(run, &run->chosen.items[next++], error);
         if (ok && run->printed + run->failed == before)
-            say_nothing_shown(&run->requests.items[i]);
+            say_nothing_shown(run, &run->requests.items[i]);
     }
     buffer_add_string(out, ok && as_json ? "}\n" : "");
     return ok;

@@ -205,6 +205,8 @@ static bool add_rows(Printing *printing, const Batch *batch, weft_error *error) 
 static bool end(Printing *printing, weft_error *error) {
     const RowPrinter *printer = printing->printer;
     Buffer *out = &printer->sink->buffer;
+    printing->grid.stacks =
+        printer->shows_units && printing->on_terminal && !printing->grid.has_widths;
     if (!grid_print(&printing->grid, printer->sink, error))
         return false;
     buffer_add_string(out, printer->style != ROWS_JSON ? "" : printer->rows ? "\n]\n" : "]\n");

@@ -94,7 +94,7 @@ weft_text report_key(const Report *report, const char *key) {
     return (weft_text){0};
 }
 
-bool report_applies(const Report *report, const Catalog *catalog) {
+weft_text report_lacks(const Report *report, const Catalog *catalog) {
     for (weft_text needs = report_key(report, "needs"); needs.size;) {
         weft_text name = text_trimmed(text_split(&needs, ','));
         bool is_supplied = false;
@@ -103,7 +103,7 @@ bool report_applies(const Report *report, const Catalog *catalog) {
             is_supplied = table && table->ops && table->rows != 0;
         }
         if (!is_supplied)
-            return false;
+            return name;
     }
-    return true;
+    return (weft_text){0};
 }

@@ -31,5 +31,9 @@ static inline const char *report_query(const Report *report) {
     return report->kept ? report->kept : report->sql;
 }
 
-// Whether some input supplies each table that the report needs.
-bool report_applies(const Report *report, const Catalog *catalog);
+// The first table that the report needs and no input supplies; `data` is NULL if there is none.
+weft_text report_lacks(const Report *report, const Catalog *catalog);
+
+static inline bool report_applies(const Report *report, const Catalog *catalog) {
+    return !report_lacks(report, catalog).data;
+}

@@ -1,6 +1,7 @@
 """What every verb owes its user."""
 
 import gzip
+import itertools
 import os
 import re
 import resource
@@ -14,6 +15,11 @@ from harness import BUILD, PROGRAM, SAMPLES
 from made_traces import FOUNDING, chrome, repeated, span
 
 GEM5 = FOUNDING["gem5"]
+
+
+def on_terminal(weft, arguments):
+    command = ["script", "-qec", f"stty cols 80; {PROGRAM} {arguments} 2>/dev/null", "/dev/null"]
+    return subprocess.check_output(command, cwd=weft.folder, stdin=subprocess.DEVNULL, text=True)
 
 
 def test_every_verb_has_help_with_examples(weft):
@@ -204,8 +210,27 @@ def test_reports_by_name_and_from_a_file(weft):
     weft("report", trace, "--only", "nothing", status=2)
     assert weft("report", trace, "--only", "gem5,slices,gpu_gaps").stderr.splitlines() == [
         b"weft: no gem5 report has anything to show for this trace",
-        b"weft: the report gpu_gaps has nothing to show for this trace",
+        b"weft: the report gpu_gaps has nothing to show for this trace:"
+        b" it needs rows in the table gpu_op",
     ]
+
+
+@pytest.mark.parametrize("name", FOUNDING)
+def test_reports_fit_a_narrow_terminal_and_lose_no_column(weft, name):
+    lines = on_terminal(weft, f"report {FOUNDING[name]}").splitlines()
+    assert max(map(len, lines)) <= 80
+
+    def headings(lines):
+        pairs = itertools.pairwise(lines)
+        return {word for line, below in pairs if below[:2] == "--" for word in line.split()}
+
+    assert headings(lines) >= headings(weft.text("report", FOUNDING[name]).splitlines())
+
+
+def test_a_long_kernel_name_keeps_what_tells_it_apart(weft):
+    name = "void at::native::(anonymous namespace)::each<4, at::Add<float>>(" + "int, " * 30
+    chrome(weft, "t.json", span(name, 0, 1))
+    assert "\neach<4, Add<float>>(int, " in on_terminal(weft, "report t.json --only slices")
 
 
 @pytest.mark.parametrize("name", FOUNDING)

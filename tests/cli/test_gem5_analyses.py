@@ -296,7 +296,7 @@ def test_critical_path_leaves_out_the_time_before_a_checkpoint(weft):
     query = "SELECT count(*), sum(ticks), max(end_tick) FROM gem5_critical_path"
     path = weft.write("t", trace("dep", first))
     assert weft.row(path, query) == (600, 599_000, start + 599_000)
-    assert "takes 0.000599 ms" in weft.text("report", path, "--only", "gem5_findings")
+    assert "takes 599 ns" in weft.text("report", path, "--only", "gem5_findings")
     later = [dep(601, COMP, 0), dep(602, COMP, 700_000, [601])]
     assert weft.row(weft.write("t", trace("dep", first + later)), query) == (
         2,

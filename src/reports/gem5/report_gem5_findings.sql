@@ -1,28 +1,35 @@
 -- Findings in the simulation
 -- The main figures of the other gem5 reports, in sentences.
 -- needs: gem5_header
-WITH findings AS (
-    SELECT trace_id, 1 AS rank,
-           format('{:,} instructions ran on {} in {:.4g} ms of simulated time', sum(instructions)::BIGINT,
-                  if(count(*) = 1, 'one core', count(*) || ' cores'), max(span_ns) / 1e6)
-           || coalesce(format(', at an IPC of {:.2f}', sum(instructions) / sum(cycles)), '') || '.' AS finding
+WITH runs(trace_id, opening, ns, closing) AS (
+    SELECT trace_id,
+           format('{:,} instructions ran on {} in ', sum(instructions)::BIGINT,
+                  if(count(*) = 1, 'one core', count(*) || ' cores')),
+           max(span_ns)::DOUBLE,
+           ' of simulated time' || coalesce(format(', at an IPC of {:.2f}', sum(instructions) / sum(cycles)), '')
     FROM report_gem5_cores GROUP BY trace_id
     UNION ALL
-    SELECT trace_id, 1,
-           format('{:,} packets read {} and wrote {} in {:.4g} ms of simulated time.', sum(records)::BIGINT,
-                  format_bytes(sum(read_bytes)::BIGINT), format_bytes(sum(written_bytes)::BIGINT),
-                  (max(last_tick) - min(first_tick)) / tick_freq * 1e3)
+    SELECT trace_id,
+           format('{:,} packets read {} and wrote {} in ', sum(records)::BIGINT,
+                  format_bytes(sum(read_bytes)::BIGINT), format_bytes(sum(written_bytes)::BIGINT)),
+           (max(last_tick) - min(first_tick)) / tick_freq * 1e9, ' of simulated time'
     FROM gem5_window JOIN gem5_header USING (trace_id) WHERE kind = 'packet' GROUP BY trace_id, tick_freq
     UNION ALL
-    SELECT trace_id, 1,
-           format('The critical path runs through {:,} records and takes {:.4g} ms.', count(*),
-                  sum(ticks) / tick_freq * 1e3)
+    SELECT trace_id, format('The critical path runs through {:,} records and takes ', count(*)),
+           sum(ticks) / tick_freq * 1e9, ''
     FROM gem5_critical_path JOIN gem5_header USING (trace_id) GROUP BY trace_id, tick_freq
+), findings AS (
+    SELECT trace_id, 1 AS rank,
+           opening || CASE WHEN ns < 1e3 THEN format('{:.4g} ns', ns)
+                           WHEN ns < 1e6 THEN format('{:.4g} us', ns / 1e3)
+                           WHEN ns < 1e9 THEN format('{:.4g} ms', ns / 1e6)
+                           ELSE format('{:.2f} s', ns / 1e9) END || closing || '.' AS finding
+    FROM runs
     UNION ALL
     SELECT trace_id, 2,
            format('{} takes the most time: {:.0f}% of it, with {:.0f}% of the instructions.',
                   function, 100 * time_share, 100 * share)
-    FROM report_gem5_hot_functions WHERE function <> '[unknown]'
+    FROM report_gem5_hot_functions WHERE function <> '[unknown]' AND time_share >= 0.01
     QUALIFY row_number() OVER (PARTITION BY trace_id ORDER BY time_share DESC, function) = 1
     UNION ALL
     SELECT trace_id, 2,
