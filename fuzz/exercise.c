@@ -319,9 +319,7 @@ bool exercise(weft_text input, const char *target, Effort effort) {
     run.trace = opened ? traces.items[choose(&run, traces.count)] : NULL;
     if (opened && trace_survey(run.trace, &error) && check_tables(&run))
         write_outputs(&run);
-    for (size_t i = 0; i < traces.count; i++)
-        weft_trace_close(traces.items[i]);
-    vec_free(&traces);
+    traces_close(&traces);
     folder_remove(folder);
     arena_free(&run.arena);
     return opened;

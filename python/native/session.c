@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "model/tables.h"
+#include "trace/ranks.h"
 
 Session *session_create(EngineLimits limits) {
     Session *session = malloc(sizeof *session);
@@ -32,8 +33,7 @@ void session_release(Session *session) {
     if (!session || --session->references || session_is_inherited(session))
         return;
     engine_close(session->engine);
-    for (size_t i = 0; i < session->catalog.traces.count; i++)
-        weft_trace_close(session->catalog.traces.items[i]);
+    traces_close(&session->catalog.traces);
     catalog_free(&session->engine_catalog);
     catalog_free(&session->catalog);
     map_free(&session->told);

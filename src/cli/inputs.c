@@ -69,8 +69,7 @@ void close_inputs(Command *command) {
     command->engine = NULL;
     watch_unlock();
     engine_close(engine);
-    for (size_t i = 0; i < command->catalog.traces.count; i++)
-        weft_trace_close(command->catalog.traces.items[i]);
+    traces_close(&command->catalog.traces);
     catalog_free(&command->catalog);
 }
 

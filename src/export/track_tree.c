@@ -80,14 +80,21 @@ static weft_text file_name(const char *path) {
     return slash ? text_after(name, (size_t)(slash + 1 - name.data)) : name;
 }
 
+// NULL if `source` numbers none of the inputs.
+static const Trace *source_trace(const TrackTree *tree, int source) {
+    const Traces *traces = &tree->catalog->traces;
+    return source >= 0 && (size_t)source < traces->count ? traces->items[source] : NULL;
+}
+
 // The file's name, and its position if another input has the same.
 static void print_source_name(const TrackTree *tree, int source, Buffer *out) {
     const Catalog *catalog = tree->catalog;
-    if (source < 0 || (size_t)source >= catalog->traces.count) {
+    const Trace *trace = source_trace(tree, source);
+    if (!trace) {
         buffer_printf(out, "input %d", source);
         return;
     }
-    weft_text name = file_name(catalog->traces.items[source]->path);
+    weft_text name = file_name(trace->path);
     size_t namesakes = 0;
     for (size_t i = 0; i < catalog->traces.count && namesakes < 2; i++)
         namesakes += text_compare(name, file_name(catalog->traces.items[i]->path)) == 0;
@@ -266,12 +273,6 @@ TrackNode *track_tree_thread(TrackTree *tree, TrackNode *root, int64_t pid, int6
     return thread;
 }
 
-static bool counts_ticks(const TrackTree *tree, int source) {
-    const Catalog *catalog = tree->catalog;
-    return source >= 0 && (size_t)source < catalog->traces.count &&
-           trace_counts_ticks(catalog->traces.items[source]);
-}
-
 void track_tree_print_process(const TrackTree *tree, const TrackNode *process, Buffer *out) {
     const char *name = process->name ? process->name : "";
     const char *root = process->root->name ? process->root->name : "";
@@ -284,7 +285,8 @@ void track_tree_print_process(const TrackTree *tree, const TrackNode *process, B
         buffer_add_string(out, name);
     // Viewers put a unit of seconds on every time, so the name must say otherwise.
     static const char IN_TICKS[] = " (times in ticks)";
-    if (counts_ticks(tree, process->root->source) && !strstr(name, IN_TICKS))
+    const Trace *trace = source_trace(tree, process->root->source);
+    if (trace && trace_counts_ticks(trace) && !strstr(name, IN_TICKS))
         buffer_add_string(out, IN_TICKS);
 }
 

@@ -233,8 +233,7 @@ void session_release(Session *session) {
     if (!session || --session->references)
         return;
     engine_close(session->engine);
-    for (size_t i = 0; i < session->catalog.traces.count; i++)
-        weft_trace_close(session->catalog.traces.items[i]);
+    traces_close(&session->catalog.traces);
     catalog_free(&session->catalog);
     vec_free(&session->files);
     buffer_free(&session->key);

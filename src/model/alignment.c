@@ -342,7 +342,7 @@ static bool align(Trace **traces, size_t count, AlignRequest request, Alignment 
 
 bool find_alignments(Trace **traces, size_t count, AlignRequest request, Alignment *found,
                      weft_error *error) {
-    VEC(Trace *) leaders = {0};
+    Traces leaders = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++) {
         if (request.method != ALIGN_WHERE_RELATED || traces[i]->survey_links_clocks)

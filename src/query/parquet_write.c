@@ -16,7 +16,6 @@ typedef struct Export {
     char *folder;
     const Window *window; // or NULL
     bool keeps_launched_work;
-    uint64_t rows_written; // to the latest file
     Buffer manifest;
     Buffer uncut; // the names of the tables that have rows but no times
 } Export;
@@ -66,21 +65,14 @@ static void describe_table(JsonWriter *json, const Union *all, bool has_rows) {
     json_end_object(json);
 }
 
-static bool run_copy(Export *export, Buffer *sql, int group_rows, weft_error *error) {
+static bool run_copy(Export *export, Buffer *sql, int group_rows, uint64_t *rows,
+                     weft_error *error) {
     size_t size = sql->size;
     buffer_printf(sql, ", ROW_GROUP_SIZE %d)", group_rows);
-    bool ok =
-        (!sql->failed || fail_memory(error)) &&
-        engine_run_unguarded(export->engine, buffer_string(sql), &export->rows_written, error);
+    bool ok = (!sql->failed || fail_memory(error)) &&
+              engine_run_unguarded(export->engine, buffer_string(sql), rows, error);
     sql->size = size;
     return ok;
-}
-
-// Only writing a table shows whether a window or a rewrite has left it any rows.
-static bool remove_if_empty(const Export *export, const char *path, bool *has_rows,
-                            weft_error *error) {
-    *has_rows = export->rows_written > 0;
-    return *has_rows || unlink(path) == 0 || fail_errno(error, "remove", path);
 }
 
 static bool write_table(Export *export, const Union *all, bool *has_rows, weft_error *error) {
@@ -100,11 +92,15 @@ static bool write_table(Export *export, const Union *all, bool *has_rows, weft_e
     buffer_printf(&sql,
                   " (FORMAT parquet, COMPRESSION zstd, KV_METADATA {weft_format_version: '%d'}",
                   PARQUET_FORMAT_VERSION);
+    uint64_t rows = 0;
     bool ok = (!path.failed || fail_memory(error)) &&
-              (run_copy(export, &sql, ROW_GROUP_ROWS, error) ||
+              (run_copy(export, &sql, ROW_GROUP_ROWS, &rows, error) ||
                (error->status == WEFT_ERROR_MEMORY &&
-                run_copy(export, &sql, SMALL_ROW_GROUP_ROWS, error))) &&
-              remove_if_empty(export, buffer_string(&path), has_rows, error);
+                run_copy(export, &sql, SMALL_ROW_GROUP_ROWS, &rows, error)));
+    // Only writing a table shows whether a window or a rewrite has left it any rows.
+    *has_rows = rows > 0;
+    if (ok && !*has_rows && unlink(buffer_string(&path)) != 0)
+        ok = fail_errno(error, "remove", buffer_string(&path));
     buffer_free(&sql);
     buffer_free(&path);
     return ok;

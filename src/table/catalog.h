@@ -19,7 +19,7 @@ typedef struct Union {
 } Union;
 
 typedef struct Catalog {
-    VEC(Trace *) traces; // borrowed
+    Traces traces; // borrowed
     Map unions;
     Arena arena;
 } Catalog;

@@ -8,12 +8,14 @@
 #include "base/problems.h"
 #include "base/progress.h"
 #include "base/resources.h"
+#include "base/vec.h"
 #include "table/schema.h"
 
 #define ID_BITS 48 // an input's number goes above these in every id
 #define MAX_INPUTS 32767
 
 typedef struct weft_trace Trace;
+typedef VEC(Trace *) Traces;
 typedef struct ScanOps ScanOps;
 typedef struct Format Format;
 typedef struct Scan Scan;

@@ -13,8 +13,6 @@ TraceOpener trace_open;
 Trace *trace_begin(const char *path, const weft_options *options, Progress *progress,
                    weft_error *error);
 
-typedef VEC(Trace *) Traces;
-
 // A way to open traces, and its arguments.
 typedef struct Opening {
     TraceOpener *open;

@@ -112,6 +112,12 @@ bool traces_open(const Opening *opening, const char *path, Traces *traces, weft_
     return ok;
 }
 
+void traces_close(Traces *traces) {
+    for (size_t i = 0; i < traces->count; i++)
+        weft_trace_close(traces->items[i]);
+    vec_free(traces);
+}
+
 Trace *trace_open_single(const char *path, const weft_options *options, const Format *extra,
                          Progress *progress, weft_error *error) {
     if (is_folder(path))
@@ -121,9 +127,7 @@ Trace *trace_open_single(const char *path, const weft_options *options, const Fo
     if (ok && traces.count > 1)
         ok = fail(error, WEFT_ERROR_FORMAT, "%s holds %zu traces; name one, such as %s", path,
                   traces.count, traces.items[0]->path);
-    Trace *single = ok && traces.count ? traces.items[0] : NULL;
-    for (size_t i = 0; !ok && i < traces.count; i++)
-        weft_trace_close(traces.items[i]);
-    vec_free(&traces);
+    Trace *single = ok && traces.count ? traces.items[--traces.count] : NULL;
+    traces_close(&traces);
     return single;
 }
