@@ -83,19 +83,25 @@ bool binary_find_source(Binary *binary, uint64_t address, SourcePlaces *places) 
     return source_map_find(&binary->source, address, places);
 }
 
-Dwarf_Frame *binary_unwind_rules(Binary *binary, uint64_t address) {
-    bool added;
-    Dwarf_Frame **rules = map_put(&binary->rules, KEY_OF(address), sizeof(Dwarf_Frame *), &added);
-    if (!rules || !added)
-        return rules ? *rules : NULL;
+static Dwarf_Frame *read_unwind_rules(Binary *binary, uint64_t address) {
     if (!binary->has_tried_eh_frame)
         binary->eh_frame = dwarf_getcfi_elf(binary->elf);
     binary->has_tried_eh_frame = true;
-    Dwarf_Frame *found;
-    if (dwarf_cfi_addrframe(binary->eh_frame, address, &found) == 0 ||
-        dwarf_cfi_addrframe(dwarf_getcfi(dwarf_of(binary)), address, &found) == 0)
-        *rules = found;
-    return *rules;
+    Dwarf_Frame *rules;
+    bool found = dwarf_cfi_addrframe(binary->eh_frame, address, &rules) == 0 ||
+                 dwarf_cfi_addrframe(dwarf_getcfi(dwarf_of(binary)), address, &rules) == 0;
+    return found ? rules : NULL;
+}
+
+bool binary_unwind_rules(Binary *binary, uint64_t address, Dwarf_Frame **rules) {
+    bool added;
+    Dwarf_Frame **kept = map_put(&binary->rules, KEY_OF(address), sizeof(Dwarf_Frame *), &added);
+    if (!kept)
+        return false;
+    if (added)
+        *kept = read_unwind_rules(binary, address);
+    *rules = *kept;
+    return true;
 }
 
 void binary_close(Binary *binary) {

@@ -32,6 +32,7 @@ bool binary_read_symbols(Binary *binary);
 bool binary_address_of(const Binary *binary, uint64_t offset, uint64_t *address);
 // As source_map_find.
 bool binary_find_source(Binary *binary, uint64_t address, SourcePlaces *places);
-// How to find the caller's registers at an address; NULL if the binary does not say.
-Dwarf_Frame *binary_unwind_rules(Binary *binary, uint64_t address);
+// How to find the caller's registers at an address; NULL if the binary does not say. False when
+// memory runs out.
+bool binary_unwind_rules(Binary *binary, uint64_t address, Dwarf_Frame **rules);
 void binary_close(Binary *binary);

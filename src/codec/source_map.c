@@ -65,6 +65,7 @@ static uint32_t find_owner(const CodeRanges *ranges, uint64_t address) {
 }
 
 static bool read_units(SourceMap *map) {
+    source_map_free(map); // an earlier try may have run out of memory
     Dwarf_Die entry;
     for (Dwarf_CU *next = NULL;
          !dwarf_get_units(map->dwarf, next, &next, NULL, NULL, &entry, NULL);) {
@@ -76,6 +77,7 @@ static bool read_units(SourceMap *map) {
             return false;
     }
     nest_ranges(&map->ranges);
+    map->has_units = true;
     return true;
 }
 
@@ -95,6 +97,15 @@ static bool read_calls(SourceUnit *unit, Dwarf_Die *parent, uint32_t caller, int
         if (!read_calls(unit, &entry, inner, depth + 1))
             return false;
     } while (dwarf_siblingof(&entry, &entry) == 0);
+    return true;
+}
+
+static bool read_unit(SourceUnit *unit) {
+    unit->calls.count = unit->ranges.count = 0; // an earlier try may have run out of memory
+    if (!read_calls(unit, &unit->entry, NONE, 0))
+        return false;
+    nest_ranges(&unit->ranges);
+    unit->is_read = true;
     return true;
 }
 
@@ -133,21 +144,14 @@ static SourcePlace place_of_address(SourceUnit *unit, uint64_t address) {
 
 bool source_map_find(SourceMap *map, uint64_t address, SourcePlaces *places) {
     places->count = 0;
-    if (map->dwarf && !map->has_units) {
-        map->has_units = true;
-        if (!read_units(map))
-            return vec_free(&map->ranges), false;
-    }
+    if (map->dwarf && !map->has_units && !read_units(map))
+        return false;
     uint32_t owner = find_owner(&map->ranges, address);
     if (owner == NONE)
         return vec_push(places, (SourcePlace){0});
     SourceUnit *unit = map->units.items[owner];
-    if (!unit->is_read) {
-        unit->is_read = true;
-        if (!read_calls(unit, &unit->entry, NONE, 0))
-            return vec_free(&unit->ranges), false;
-        nest_ranges(&unit->ranges);
-    }
+    if (!unit->is_read && !read_unit(unit))
+        return false;
     SourcePlace place = place_of_address(unit, address);
     for (uint32_t at = find_owner(&unit->ranges, address); at != NONE;) {
         InlinedCall *call = &unit->calls.items[at];

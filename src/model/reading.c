@@ -266,7 +266,9 @@ bool model_survey_part(Trace *trace, const RecordSource *source, Survey *survey,
         model->survey = SURVEY_INIT;
     }
     model_close(model);
-    problems_absorb(&trace->found_by_scans, &log);
+    // Short of memory, a reading may have found problems that the trace does not have.
+    if (ok || error->status != WEFT_ERROR_MEMORY)
+        problems_absorb(&trace->found_by_scans, &log);
     problems_free(&log);
     return ok;
 }

@@ -326,7 +326,7 @@ static bool write_document(ChromeWriter *writer, Conversion *conversion, weft_er
     writer->sink->writes_behind = conversion->catalog->traces.items[0]->threads > 1;
     if (!track_tree_load(&export->tree, error) || !export_collect(export, error) ||
         !export_write_rows(export, error) ||
-        !end_document(&writer->json, conversion->catalog, error))
+        !end_document(&writer->json, conversion->catalog, error) || !drain(writer, error))
         return false;
     export_add_notes(export, &conversion->notes);
     if (writer->base_ns)

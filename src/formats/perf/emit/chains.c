@@ -99,7 +99,9 @@ static bool unwind(Chains *chains, const PerfSample *sample, int64_t ts) {
         add_link(chains, unwinder.pc, !unwinder.is_interrupted, false);
         uint64_t address = chains->links[chains->count - 1].address;
         const Site *site = namer_find(&chains->namer, chains->space, address, ts)->site;
-        Dwarf_Frame *rules = site->binary ? binary_unwind_rules(site->binary, site->address) : NULL;
+        Dwarf_Frame *rules = NULL;
+        if (site->binary && !binary_unwind_rules(site->binary, site->address, &rules))
+            chains->namer.stacks->failed = true;
         step = rules ? unwind_step(&unwinder, rules) : UNWINDING_FAILED;
     }
     return step == UNWOUND_TO_END;
