@@ -62,14 +62,17 @@ static const char *write_file(Run *run, weft_text name, weft_text content) {
     return path;
 }
 
-// Those that name a file are left out, so that nothing outside the scratch folder is read.
+// No setting may name a file outside the scratch folder.
 static void take_settings(Run *run, weft_text lines, weft_options *options) {
     const char **settings = arena_alloc(&run->arena, MAX_SETTINGS, sizeof *settings);
     require(settings, "there is memory");
     options->settings = settings;
     for (options->setting_count = 0; lines.size && options->setting_count < MAX_SETTINGS;) {
         weft_text line = text_split(&lines, '\n');
-        if (!text_starts_with(line, "gem5.elf="))
+        if (text_starts_with(line, "gem5.elf="))
+            settings[options->setting_count++] =
+                arena_printf(&run->arena, "gem5.elf=%s/program", run->folder);
+        else if (!text_starts_with(line, "symbols.path="))
             settings[options->setting_count++] = arena_copy(&run->arena, line.data, line.size);
     }
 }
@@ -236,6 +239,14 @@ static bool check_tables(Run *run) {
     return is_small;
 }
 
+static void check_settings(Trace *trace) {
+    const Format *format = trace->format;
+    weft_error error;
+    for (size_t i = 0; format->check_setting && format->settings[i]; i++)
+        if (trace_setting(trace, format->settings[i]))
+            format->check_setting(trace, text_of(format->settings[i]), &error);
+}
+
 static void read_back(const char *path) {
     weft_error error;
     Trace *trace = trace_open(path, &(weft_options){.threads = 1}, NULL, NULL, &error);
@@ -317,8 +328,10 @@ bool exercise(weft_text input, const char *target, Effort effort) {
     Traces traces = {0};
     bool opened = traces_open(&(Opening){trace_open, &options, NULL, NULL}, path, &traces, &error);
     run.trace = opened ? traces.items[choose(&run, traces.count)] : NULL;
-    if (opened && trace_survey(run.trace, &error) && check_tables(&run))
+    if (opened && trace_survey(run.trace, &error) && check_tables(&run)) {
+        check_settings(run.trace);
         write_outputs(&run);
+    }
     traces_close(&traces);
     folder_remove(folder);
     arena_free(&run.arena);

@@ -5,7 +5,7 @@
 
 // Marks the start of each file, followed by its path and a newline, in an input that is a folder.
 // If one is called "input", that is opened instead of the folder. One called ".settings" holds a
-// KEY=VALUE on each line.
+// KEY=VALUE on each line, where gem5.elf always means the one called "program".
 #define FILE_MARK "\n--weft-file "
 
 // Takes the next file off such an input.

@@ -60,6 +60,7 @@ static void parse_text(weft_text input, Arena *arena) {
                  (value.size == input.size && memcmp(value.data, input.data, input.size) == 0)),
             "JSON strings read back");
     print_for_terminal(&printed, input);
+    json_print_standard(&printed, input);
     report_parse(&(Report){0}, "report.sql", arena_copy(arena, input.data, input.size), arena);
     buffer_free(&printed);
     buffer_free(&scratch);

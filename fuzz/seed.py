@@ -13,9 +13,7 @@ import sqlite3
 import struct
 import subprocess
 import sys
-import tarfile
 import tempfile
-import zipfile
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
@@ -23,6 +21,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 FILE_MARK = b"\n--weft-file "  # as in exercise.h
+ZIP_MAGIC, LZ4_MAGIC = b"PK\3\4", b"\x04\x22\x4d\x18"
 MAX_FILES = 32
 MAX_SIZE = 4096  # of a file of records, which can be cut anywhere
 MAX_WHOLE_SIZE = 32768  # of one that cannot
@@ -30,6 +29,9 @@ MAX_PER_FOLDER = 6  # tests of damage leave hundreds of near copies
 MAX_SQLITE_STEPS = 1_000_000  # damage that repeats pages can make a small database endless
 SETTINGS = {
     "gem5": b"gem5.version=v23.1\ngem5.cache_size=1kB\ngem5.interval=20\ngem5.ticks_per_cycle=500",
+    "gem5-stats": b"gem5.dump=1",
+    "champsim": b"gem5.cache_size=1kB\ngem5.line_size=32",
+    "ftrace": b"ftrace.clock_hz=2.4e9",
     "phos": b"phos.tsc_hz=2.4e9\nphos.api=2024",
 }
 # The first byte chooses the parser, as in messages.c.
@@ -72,23 +74,45 @@ class Corpus:
         (self.folder / target / hashlib.sha1(data).hexdigest()).write_bytes(data)
 
     def add(self, path: Path) -> None:
-        if path.is_file() and (tarfile.is_tarfile(path) or zipfile.is_zipfile(path)):
+        start = start_of(path) if path.is_file() else b""
+        if start.startswith((ZIP_MAGIC, LZ4_MAGIC)) or start[257:262] == b"ustar":
             self.keep("archive", path.read_bytes()[:MAX_WHOLE_SIZE])
             return
         name = self.format_of(path)
         if not name:
             return
         if name in ("nvprof", "nsys", "rocpd"):
-            self.keep("sqlite", small_database(path))
+            target = "rocpd" if name == "rocpd" else "sqlite"
+            self.keep(target, small_database(path))
+            self.add_with_side_file(target, path, "-wal")
+            self.add_with_side_file(target, path, "-journal")
             return
         data = bundle(files_of(path)) if path.is_dir() else start_of(path)
         name = "trace-dat" if data.startswith(b"\x17\x08Dtracing") else name
+        if name == "champsim-cloudsuite":  # only detection chooses this layout
+            self.keep("any", data)
+            return
         self.keep(name, data)
         self.counts[name] += 1
-        if (clocks := Path(f"{path}.clocks")).is_file():
-            self.keep(name, bundle([("input", data), ("input.clocks", start_of(clocks))]))
+        self.add_with_side_file(name, path, ".clocks")
+        if name in ("perf", "gem5"):
+            self.add_with_symbols(name, path, data)
         if self.counts[name] % 10 == 1:
             self.add_variants(name, path, data)
+
+    def add_with_side_file(self, target: str, path: Path, suffix: str) -> None:
+        if (side := Path(f"{path}{suffix}")).is_file():
+            files = [("input", path), (f"input{suffix}", side)]
+            self.keep(target, bundle([(n, start_of(file, MAX_WHOLE_SIZE)) for n, file in files]))
+
+    def add_with_symbols(self, name: str, path: Path, data: bytes) -> None:
+        files = symbol_files(path.parent)
+        if files and name == "gem5":
+            files = [("program", files[0][1]), (".settings", b"gem5.elf=program")]
+        elif files:  # a cut is short, whole and uncompressed
+            data = output_of(self.program, "cut", path, "--end", "50ms", "-o", "-") or data
+        if files:
+            self.keep("symbols", bundle([("input", data), *files]))
 
     def add_variants(self, name: str, path: Path, data: bytes) -> None:
         self.keep("any", data)
@@ -140,6 +164,16 @@ def files_of(folder: Path) -> list[tuple[str, bytes]]:
             start_of(file, MAX_WHOLE_SIZE if file.name == "metadata" else MAX_SIZE // 2),
         )
         for file in files[:MAX_FILES]
+    ]
+
+
+def symbol_files(folder: Path) -> list[tuple[str, bytes]]:
+    """The small ELF files in a folder, and its lists of the kernel's and a JIT's symbols."""
+    return [
+        (file.name, file.read_bytes())
+        for file in sorted(folder.iterdir())
+        if file.is_file() and file.stat().st_size < MAX_WHOLE_SIZE
+        if file.name == "kallsyms" or file.suffix == ".map" or start_of(file, 4) == b"\x7fELF"
     ]
 
 
