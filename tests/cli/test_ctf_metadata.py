@@ -343,6 +343,29 @@ def test_a_bit_map_names_its_flags(weft):
     )
 
 
+def test_ctf_2_aliases_environment_and_two_classes_of_stream(weft):
+    header = structure({"stream": fixed("unsigned-integer", 8, roles=["data-stream-class-id"])})
+    other = {"name": "other", "payload-field-class": structure({"n": U8})}
+    metadata = ctf2_metadata(
+        {"n": "short"},
+        {"type": "field-class-alias", "name": "short", "field-class": fixed("signed-integer", 16)},
+        {
+            "type": "trace-class",
+            "uid": "run",
+            "environment": {"hostname": "board", "tracer_major": 2},
+            "packet-header-field-class": header,
+        },
+        {"type": "data-stream-class", "id": 1},
+        {"type": "data-stream-class", "id": 0},
+        {"type": "event-record-class", "data-stream-class-id": 1, **other},
+    )
+    trace = write_trace(weft, metadata, struct.pack("<Bhh", 0, -2, 300), bytes([1, 254]))
+    assert weft.rows(trace, "SELECT n FROM ctf_ev") == [(-2,), (300,)]
+    assert weft.rows(trace, "SELECT n FROM ctf_other") == [(254,)]
+    assert weft.rows(trace, "SELECT name FROM machine") == [("board",)]
+    assert weft.problems(trace) == {}
+
+
 def test_log_levels_of_both_versions(weft):
     tsdl = PLAIN + "event { name = ev; loglevel = 4; fields := struct { u8 n; }; };"
     attributes = '"attributes": {"lttng.org,2009": {"log-level": "warning"}}, "name": "ev"'
