@@ -10,6 +10,13 @@ from harness import BUILD, SAMPLES
 from specimens import SANITIZERS, make_specimens
 
 
+def every_format(folder, rounds):
+    specimens = make_specimens(folder, rounds)
+    # Symbols are slow to load, so they come last, and not under a sanitizer.
+    symbols = [] if SANITIZERS else [ELF[1], specimens.pop("gem5_instructions")]
+    return [*specimens.values(), *symbols]
+
+
 def runs_without_failure(trial, folder, inputs):
     """A failure lists return addresses, which `addr2line -fe build/tests/trials` explains."""
     (folder / "out").mkdir()
@@ -31,8 +38,7 @@ def runs_without_failure(trial, folder, inputs):
 )
 def test_a_fault_gives_an_error_or_changes_nothing(tmp_path, fault, least_runs):
     """There is a run for each chain of callers, so their number follows the compiler's inlining."""
-    specimens = make_specimens(tmp_path, rounds=2)
-    assert runs_without_failure(fault, tmp_path, specimens.values()) >= least_runs
+    assert runs_without_failure(fault, tmp_path, every_format(tmp_path, rounds=2)) >= least_runs
 
 
 @pytest.mark.skipif(bool(SANITIZERS), reason="symbols are slow to load under a sanitizer")
@@ -45,6 +51,4 @@ def test_running_out_of_memory_loses_no_source_line_or_caller(tmp_path):
 @pytest.mark.skipif("address" in SANITIZERS, reason="slow here, and ThreadSanitizer sees more")
 def test_one_thread_and_many_give_the_same_rows_and_bytes(tmp_path):
     """Each file spans more than one of the 256 KiB blocks that readers share out."""
-    specimens = make_specimens(tmp_path, rounds=1400)
-    symbols = [] if SANITIZERS else [ELF[1], specimens.pop("gem5_instructions")]
-    assert runs_without_failure("threads", tmp_path, [*specimens.values(), *symbols]) >= 200
+    assert runs_without_failure("threads", tmp_path, every_format(tmp_path, rounds=1400)) >= 200
