@@ -21,6 +21,7 @@ from perfetto_packets import (
     thread_track,
     track_event,
 )
+from protobuf_wire import message
 
 SLICES = "SELECT ts, dur, name, depth FROM slice ORDER BY ts"
 RUNS = "SELECT ts, dur, cpu, tid FROM sched ORDER BY ts"
@@ -193,6 +194,23 @@ def test_a_cut_pairs_a_named_end_past_an_atrace_slice(weft):
     assert weft.rows("both", SLICES) == weft.rows(trace, SLICES)
     weft("cut", trace, "--start", "@35", "--end", "@40", "-o", "late")
     assert weft.rows("late", SLICES) == [(35, None, "open", 0)]
+
+
+def test_a_cut_does_not_promise_flushes_that_it_lacks(weft):
+    config, service_event = 33, 69
+    duration, write_into_file = {3: 5000}, {8: 1}
+    started, flushed, buffers_read = {2: 1}, {3: 1}, {4: 1}
+    data = packet({config: duration | write_into_file}) + b"".join(TICKS)
+    data += b"".join(
+        packet({service_event: event}, 5) for event in (started, flushed, buffers_read)
+    )
+    weft("cut", weft.write("t", data), "--start", "@5", "--end", "@7", "-o", "cut")
+    query = f"""SELECT field, hex(payload) FROM perfetto_packet
+                WHERE field IN ({config}, {service_event}) ORDER BY field"""
+    assert weft.rows("cut", query) == [
+        (config, message(duration).hex().upper()),
+        (service_event, message(started).hex().upper()),
+    ]
 
 
 def test_an_offset_counts_from_the_first_row(weft):
