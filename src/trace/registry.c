@@ -10,16 +10,17 @@ extern const Writer CHAMPSIM_WRITER, PPROF_WRITER, FOLDED_WRITER;
 extern const Writer PERFETTO_WRITER, CHROME_WRITER, NVIDIA_CTF_WRITER, GEM5_WRITER, ARMNN_WRITER,
     PHOS_WRITER, DRAMSIM3_WRITER, RAMULATOR_WRITER, DINERO_WRITER, SIMPOINT_WRITER;
 
-// Formats with a signature come before those that are known only by their shape. CTF is the
-// exception: it searches a whole tree, which in a PhoenixOS trace costs more than reading it.
+// Formats with a signature come first, then binary ones that are known only by their shape, and
+// then text, which a name in a binary file may quote. CTF has a signature but comes late: it
+// searches a whole tree, which in a PhoenixOS trace costs more than reading it.
 static const Format *const FORMATS[] = {
-    &GEM5_FORMAT,          &GEM5_STATS_FORMAT, &ARMNN_FORMAT,
-    &TRACE_DAT_FORMAT,     &PERF_FORMAT,       &XPLANE_FORMAT,
-    &ROCPD_FORMAT,         &NVPROF_FORMAT,     &NSYS_FORMAT,
-    &ARMNN_JSON_FORMAT,    &CPUPROFILE_FORMAT, &CHROME_FORMAT,
-    &PHOS_FORMAT,          &CTF_FORMAT,        &FTRACE_FORMAT,
-    &CHAMPSIM_FORMAT,      &CLOUDSUITE_FORMAT, &PERF_SCRIPT_FORMAT,
-    &PPROF_FORMAT,         &PERFETTO_FORMAT,   &GEM5_PACKET_TEXT_FORMAT,
+    &GEM5_FORMAT,          &GEM5_STATS_FORMAT,  &ARMNN_FORMAT,
+    &TRACE_DAT_FORMAT,     &PERF_FORMAT,        &XPLANE_FORMAT,
+    &ROCPD_FORMAT,         &NVPROF_FORMAT,      &NSYS_FORMAT,
+    &PHOS_FORMAT,          &CHAMPSIM_FORMAT,    &CLOUDSUITE_FORMAT,
+    &PPROF_FORMAT,         &PERFETTO_FORMAT,    &ARMNN_JSON_FORMAT,
+    &CPUPROFILE_FORMAT,    &CHROME_FORMAT,      &CTF_FORMAT,
+    &FTRACE_FORMAT,        &PERF_SCRIPT_FORMAT, &GEM5_PACKET_TEXT_FORMAT,
     &GEM5_DEP_TEXT_FORMAT, &FOLDED_FORMAT,
 };
 

@@ -1,3 +1,5 @@
+#include <ctype.h>
+
 #include "formats/perfetto/cut/cut.h"
 #include "formats/perfetto/emit/source.h"
 #include "formats/perfetto/native/tables.h"
@@ -22,6 +24,14 @@ static bool starts_like_packet(Cursor cursor, uint64_t size) {
     return false;
 }
 
+// Protobuf's small numbers are control characters, which text lacks.
+static bool is_binary(weft_text head) {
+    for (size_t i = 0; i < head.size; i++)
+        if (iscntrl((unsigned char)head.data[i]) && !isspace((unsigned char)head.data[i]))
+            return true;
+    return false;
+}
+
 // There is no signature, and many texts start with the packet's tag, which is a line feed.
 static bool detect(const Candidate *candidate) {
     Cursor cursor = cursor_of(candidate->head);
@@ -35,7 +45,7 @@ static bool detect(const Candidate *candidate) {
         weft_text packet = {(const char *)cursor.at, size};
         cursor.at += size;
         if (packet_is_plausible(packet) && (cursor.at == cursor.end || *cursor.at == '\n' || tried))
-            return true;
+            return is_binary(candidate->head);
     }
     return false;
 }

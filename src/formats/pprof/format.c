@@ -40,7 +40,7 @@ static bool detect(const Candidate *candidate) {
         Message inner;
         message_read(&inner, field.bytes);
         if (field.number == PPROF_SAMPLE_TYPE &&
-            (inner.has_bytes ||
+            (inner.has_bytes || (field.bytes.size && !inner.has_number) ||
              inner.has_number & ~(1U << PPROF_TYPE_NAME | 1U << PPROF_TYPE_UNIT)))
             return false;
         if (field.number == PPROF_SAMPLE &&
