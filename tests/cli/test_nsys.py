@@ -227,6 +227,15 @@ def test_a_bad_page_costs_only_its_rows(weft, tmp_path):
     assert stored(tmp_path / "mended.sqlite", f"SELECT count(*) FROM {KERNEL}") == [(2000 - lost,)]
 
 
+def test_bad_rows_among_distant_rowids_cost_only_themselves(weft, export):
+    notes = {1: "a", 10**6: "damaged", 10**6 + 1: "b", 2**40: "damaged", 2**62: "c"}
+    values = str(list(notes.items()))[1:-1]
+    execute(export, f"CREATE TABLE notes (text); INSERT INTO notes (rowid, text) VALUES {values}")
+    # The byte before a row's only value gives its type and length.
+    path = weft.write("t.sqlite", export.read_bytes().replace(b"\x1bdamaged", b"\x7fdamaged"))
+    assert weft.rows(path, "SELECT text FROM nsys_notes ORDER BY 1") == [("a",), ("b",), ("c",)]
+
+
 ENDLESS = "WITH r(id, value) AS (SELECT 1, 'x' UNION ALL SELECT id, value FROM r) SELECT * FROM r"
 
 

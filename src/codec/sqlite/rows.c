@@ -157,27 +157,36 @@ static bool can_read_from(Rows *rows, int64_t rowid) {
     return status == SQLITE_DONE || (status == SQLITE_ROW && found >= rowid);
 }
 
-// The first rowid after `bad` from which reading works again, or UNKNOWN. Rowids are tried one by
-// one at first, so that a good page between two bad ones is not passed over.
-static int64_t find_readable(Rows *rows, int64_t bad) {
-    uint64_t stride = 1;
-    for (unsigned probes = 1; bad < rows->range.last; probes++) {
-        uint64_t room = (uint64_t)rows->range.last - (uint64_t)bad;
-        int64_t good = (int64_t)((uint64_t)bad + MIN(stride, room));
-        if (can_read_from(rows, good)) {
-            while (bad + 1 < good) {
-                int64_t middle = bad + (int64_t)(((uint64_t)good - (uint64_t)bad) / 2);
-                *(can_read_from(rows, middle) ? &good : &bad) = middle;
-            }
-            return good;
-        }
-        bad = good;
-        stride += probes > SINGLE_PROBES ? stride / 4 + 1 : 0;
-    }
-    return UNKNOWN;
+// Moves `good` or `bad` to `rowid`, by whether reading works from there. A damaged row may claim
+// gigabytes, which makes each try of it slow. So `rowids` first finds the row without reading it,
+// and if it fails, `bad` moves all the way to it.
+static void probe(Rows *rows, sqlite3_stmt *rowids, int64_t rowid, int64_t *good, int64_t *bad) {
+    sqlite3_bind_int64(rowids, 1, rowid);
+    int status = sqlite3_step(rowids);
+    int64_t found = status == SQLITE_ROW ? sqlite3_column_int64(rowids, 0) : rowid;
+    sqlite3_reset(rowids);
+    if (status == SQLITE_DONE || (found >= rowid && can_read_from(rows, rowid)))
+        *good = rowid;
+    else
+        *bad = MAX(found, rowid);
 }
 
-static void skip_damage(Rows *rows) {
+// The first rowid after `bad` from which reading works again, or UNKNOWN. Rowids are tried one by
+// one at first, so that a good page between two bad ones is not passed over.
+static int64_t find_readable(Rows *rows, sqlite3_stmt *rowids, int64_t bad) {
+    int64_t good = UNKNOWN;
+    uint64_t stride = 1;
+    for (unsigned probes = 1; good == UNKNOWN && bad < rows->range.last; probes++) {
+        uint64_t room = (uint64_t)rows->range.last - (uint64_t)bad;
+        probe(rows, rowids, (int64_t)((uint64_t)bad + MIN(stride, room)), &good, &bad);
+        stride += probes > SINGLE_PROBES ? stride / 4 + 1 : 0;
+    }
+    while (good != UNKNOWN && bad < good - 1)
+        probe(rows, rowids, bad + (int64_t)(((uint64_t)good - (uint64_t)bad) / 2), &good, &bad);
+    return good;
+}
+
+static bool skip_damage(Rows *rows, weft_error *error) {
     const Database *database = rows->database;
     int64_t bad = rows->next == INT64_MIN ? 0 : rows->next;
     // With nothing cached, the last page read is the one at fault.
@@ -190,9 +199,17 @@ static void skip_damage(Rows *rows) {
                  database->input.name, offset, 1,
                  "rows of %s from rowid %" PRId64 " are unreadable", rows->table->name,
                  MAX(bad, 1));
-    rows->next = rows->table->has_rowid ? find_readable(rows, bad) : UNKNOWN;
+    sqlite3_stmt *rowids = NULL;
+    int status = SQLITE_OK;
+    if (rows->table->has_rowid)
+        status = prepare_formatted(rows->connection, &rowids,
+                                   "SELECT _rowid_ FROM main.\"%w\" NOT INDEXED WHERE _rowid_ >= ?",
+                                   rows->table->name);
+    rows->next = rowids ? find_readable(rows, rowids, bad) : UNKNOWN;
+    sqlite3_finalize(rowids);
     rows->ended = rows->next == UNKNOWN;
     restart_at(rows, rows->next);
+    return !status_is_fatal(status) || fail_sqlite(error, database, status);
 }
 
 // The next part starts here, unless this one rowid is damaged and the row after it is ours.
@@ -226,7 +243,8 @@ Step rows_next(Rows *rows, weft_error *error) {
                 break;
             if (status_is_fatal(status))
                 return (void)fail_sqlite(error, rows->database, status), STEP_FAILED;
-            skip_damage(rows);
+            if (!skip_damage(rows, error))
+                return STEP_FAILED;
             continue;
         }
         if (UNLIKELY(!rows->table->has_rowid) && !number_row(rows, &rowid))
