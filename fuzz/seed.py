@@ -89,9 +89,8 @@ class Corpus:
             return
         data = bundle(files_of(path)) if path.is_dir() else start_of(path)
         name = "trace-dat" if data.startswith(b"\x17\x08Dtracing") else name
-        if name == "champsim-cloudsuite":  # only detection chooses this layout
+        if name == "champsim":  # only detection chooses CloudSuite's layout
             self.keep("any", data)
-            return
         self.keep(name, data)
         self.counts[name] += 1
         self.add_with_side_file(name, path, ".clocks")
